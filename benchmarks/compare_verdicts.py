@@ -150,6 +150,7 @@ def judge(results: Path) -> bool:
     title = f"Identical code called changed (target: at most {MOST_CHANGED[device]:.0%})"
     met = share(title, [row["verdict"] for row in rows], changes) <= MOST_CHANGED[device]
     print("  ratios from {:.3f} to {:.3f}".format(*np.quantile([r["ratio"] for r in rows], [0, 1])))
+    print(f"  the 95% interval holds 1 in {sum(r['low'] <= 1 <= r['high'] for r in rows)}")
     singles: list[str] = [
         judge_evidence(Evidence.of([before]), Evidence.of([after]), THRESHOLD).verdict
         for old, new in product(first.cases, second.cases)

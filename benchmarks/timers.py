@@ -82,17 +82,18 @@ def cupti_us(call: Function, calls: int = 200) -> float:
     return sum(median(each) * round(len(each) / calls) for each in durations.values())
 
 
-def polling_cost(call: Function) -> str:
+def polling_cost(call: Function, pairs: int) -> str:
     """The change in `time_s` that reading NVML makes, over windows with and without in turn."""
     sensors = Sensors(visible_gpus()[0])
-    sampler = Sampler(Stopwatch(call, cupy.cuda.runtime.deviceSynchronize), 0.1)
+    # Short windows, since the host's speed wanders between longer ones.
+    sampler = Sampler(Stopwatch(call, cupy.cuda.runtime.deviceSynchronize), 0.045)
 
     def time_s(watched: bool) -> float:
         sampler.warm_up()
         with GpuMonitor(sensors, energy=False) if watched else nullcontext():
             return median(sampler.sample().seconds)
 
-    ratios = [time_s(True) / time_s(False) for _ in range(21)]
+    ratios = [time_s(True) / time_s(False) for _ in range(pairs)]
     return f"{median(ratios) - 1:+.2%} (known to {median_uncertainty(ratios):.2%})"
 
 
@@ -143,7 +144,8 @@ def main() -> None:
             f" | {np.median(benchmark(call, n_repeat=200, name=name).gpu_times) * 1e6:.2f}"
             f" | {do_bench(call, return_mode='median') * 1e3:.2f}"
         )
-    costs = {name: polling_cost(calls[name]) for name in ("spin 3 us", "cuFFT 4000x4000")}
+    pairs = {"spin 3 us": 151, "cuFFT 4000x4000": 21}
+    costs = {name: polling_cost(calls[name], count) for name, count in pairs.items()}
     print(cold_cache())
     print("| Call | CUPTI | `device_s` | Method | `time_s` | CuPy's | Triton's |")
     # Last, because CUPTI slows every launch once it is attached.

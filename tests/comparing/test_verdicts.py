@@ -104,6 +104,18 @@ def test_an_unsteady_cpu_widens_its_steady_cases_but_not_the_gpus():
     assert [each.verdict for each in judged] == ["unclear", "slower"]
 
 
+@pytest.mark.parametrize(
+    ("timing", "expected"),
+    [({}, "unclear"), ({"device": "gpu", "device_s": 1.1, "enqueue_s": 0.01}, "slower")],
+)
+def test_the_same_scatter_hides_less_where_the_gpu_alone_sets_the_time(timing, expected):
+    def run(factor):
+        times = [factor * scatter for scatter in (1.0, 1.012, 0.988)]
+        return evidence_of_run([processes(*times, size=size, **timing) for size in "123"])[0]
+
+    assert judge(run(1.0), run(1.1), 0.05).verdict == expected
+
+
 def test_a_case_that_failed_in_one_process_gives_no_evidence():
     assert evidence_of_run([[record(), record(status="wrong", repeat=2)]]) == [None]
 

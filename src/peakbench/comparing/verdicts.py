@@ -116,9 +116,15 @@ def _half_width(old: Evidence, new: Evidence) -> float:
         return _NORMAL * math.hypot(max(old.assumed, seen), max(new.assumed, seen))
     error = math.sqrt(old.spread**2 / old.processes + new.spread**2 / new.processes)
     student = _student(2 * (fewest - 1))
-    # The drift is known from the same few processes, but is never put above the assumed spread.
-    drifts = (min(student * side.drift, _NORMAL * ASSUMED_HOST_SPREAD) for side in (old, new))
-    return math.hypot(student * error, *drifts)
+    return math.hypot(student * error, *(_drift_reach(side, student) for side in (old, new)))
+
+
+def _drift_reach(side: Evidence, student: float) -> float:
+    # A GPU's cases scatter independently, so together they fix its drift. A host's move as one,
+    # so theirs is known only from the same few processes; it is never put above the assumed spread.
+    if side.device_bound:
+        return _NORMAL * side.drift
+    return min(student * side.drift, _NORMAL * ASSUMED_HOST_SPREAD)
 
 
 @cache
