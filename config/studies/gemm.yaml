@@ -1,9 +1,9 @@
 question: From what size does the GPU win a matrix product, at the same precision?
 workloads: gemm
-libraries: [numpy, mkl, torch, cupy, torch-cuda]
+libraries: [numpy, mkl, julia, torch, cupy, torch-cuda]
 parts:
   # Neighbours are at most 1.5 times apart, which is how closely a crossover is placed.
-  - libraries: [numpy, mkl, cupy]
+  - libraries: [numpy, mkl, julia, cupy]
     sizes: [16, 24, 32, 48, 64, 96, 128, 192, 256, 384, 512, 768, 1000, 1500, 2048]
     large_sizes: [3000, 4096, 6000, 8000, 10000]
   - libraries: [torch, torch-cuda]
@@ -11,14 +11,14 @@ parts:
     large_sizes: 4096
   - precisions: [tf32, fp16]
     sizes: [1000, 4096, 10000]
-  - libraries: [numpy, mkl, cupy]
+  - libraries: [numpy, mkl, julia, cupy]
     variants: allocating
     precisions: fp32
     sizes: [64, 1000]
-  - libraries: [numpy, mkl, cupy]
+  - libraries: [numpy, mkl, julia, cupy]
     precisions: fp32
     sizes: [10000x64x64, 64x64x10000, 2048x2048x64]
-  - libraries: [numpy, mkl]
+  - libraries: [numpy, mkl, julia]
     precisions: fp32
     threads: 1
     sizes: [16, 64, 256, 1000]

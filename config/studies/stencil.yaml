@@ -1,7 +1,7 @@
 question: Does array syntax cost me bandwidth?
 workloads: [diff_y, laplace]
-variants: [slices, out, fused, reads-twice, carries, tuned, parallel, streaming]
-libraries: [numpy, numba, cupy]
+variants: [slices, out, fused, reads-twice, carries, tuned, parallel, streaming, loop, broadcast]
+libraries: [numpy, numba, julia, cupy]
 precisions: fp32
 parts:
   - sizes:

@@ -3,6 +3,7 @@
 from peakbench.model.arrays import ArraySpec
 from peakbench.model.library import Library
 from peakbench.model.precision import Precision
+from peakbench.model.program_library import ProgramLibrary
 from peakbench.model.size import Size
 from peakbench.model.variant import Task, variant
 from peakbench.model.workload import Workload
@@ -13,6 +14,7 @@ __all__ = [
     "ArraySpec",
     "Library",
     "Precision",
+    "ProgramLibrary",
     "Size",
     "Task",
     "Timing",

@@ -1,6 +1,5 @@
 """Faults in real worker processes: each becomes a row, and the cases after it go on."""
 
-from dataclasses import replace
 from pathlib import Path
 
 import psutil
@@ -8,11 +7,7 @@ import pytest
 
 from peakbench.hardware.cpu import usable_cpus
 from peakbench.measuring import admission
-from peakbench.measuring.site import Site
-from peakbench.measuring.supervisor import Supervisor
-from peakbench.model.registry import Registry
-from peakbench.model.series import Method, Series, Step
-from peakbench.storage.receipts import Order
+from peakbench.model.series import Method, Step
 from peakbench.storage.records import read_latest, record_files
 
 PLUGIN = """
@@ -72,24 +67,6 @@ class Crashing(Library):
 class Absent(Library):
     name, packages, install = "absent", ("no-such-package",), "pip install no-such-package"
 """
-
-
-@pytest.fixture
-def supervise(folder):
-    Path("faults.py").write_text(PLUGIN)
-
-    def run(*steps, library="numpy", workload="copy", retry=False, **changes):
-        method = Method(budget=0.001, timeout=changes.pop("timeout", 60))
-        steps = tuple(Step(s, "fp32", "100") if isinstance(s, str) else s for s in steps)
-        gpu = 0 if library == "cupy" else None
-        series = Series("r", "m", workload, library, gpu, None, 1, steps, method, ("faults.py",))
-        series, results = replace(series, **changes), []
-        site = Site(series, Registry(series.plugins))
-        with Path("log").open("ab") as log:
-            run.receipt = Supervisor(Order(series, retry, ""), site, log, results.append).run()
-        return results
-
-    return run
 
 
 def test_each_fault_is_a_row_with_its_cause_and_the_rest_go_on(supervise):

@@ -21,6 +21,8 @@ from peakbench.version import __version__
 _SPEED_VARIABLES = {
     "cpu": (
         "GOMP_CPU_AFFINITY",
+        "JULIA_EXCLUSIVE",
+        "JULIA_THREAD_SLEEP_THRESHOLD",
         "KMP_AFFINITY",
         "MKL_CBWR",
         "MKL_ENABLE_INSTRUCTIONS",

@@ -22,7 +22,8 @@ def memory_needed(site: Site, pending: Pending) -> tuple[float, float]:
     checking = inputs + site.workload.reference_bytes(size, precision)
     working = inputs + output * (1 + pending.variant.temporaries)
     if site.library.device == "cpu":
-        return checking + working, 0
+        # One copy of the answer is kept while a second is spoilt.
+        return checking + working + 2 * output * site.library.copies_to_host, 0
     staged = 0 if pending.variant.data == "resident" else inputs
     return checking + output + staged, working
 

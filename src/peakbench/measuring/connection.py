@@ -13,6 +13,7 @@ from typing import Any, BinaryIO
 import psutil
 
 from peakbench.hardware.cpu import out_of_memory_kills
+from peakbench.hardware.processes import KILLED_FOR_MEMORY, describe_end, was_killed_for_memory
 from peakbench.model.result import Status
 
 OWNER_VARIABLE = "PEAKBENCH_OWNER"
@@ -62,7 +63,8 @@ class Connection:
 
     def held_bytes(self) -> int:
         try:
-            return psutil.Process(self._process.pid).memory_info().rss
+            worker = psutil.Process(self._process.pid)
+            return sum(each.memory_info().rss for each in (worker, *worker.children()))
         except psutil.Error:
             return 0
 
@@ -76,12 +78,9 @@ class Connection:
         with suppress(subprocess.TimeoutExpired):
             self._process.wait(self._timeout)
         code = self._process.returncode
-        if code == -signal.SIGKILL and out_of_memory_kills() > kills_before:
-            return WorkerLostError("out_of_memory", "the kernel killed it for lack of host memory")
-        if code is not None and -code in list(signal.Signals):
-            cause = f"{signal.Signals(-code).name} ({signal.strsignal(-code)})"
-            return WorkerLostError("error", f"the process died of {cause}")
-        return WorkerLostError("error", f"the process ended with status {code}")
+        if was_killed_for_memory(code, kills_before):
+            return WorkerLostError("out_of_memory", KILLED_FOR_MEMORY)
+        return WorkerLostError("error", f"the process {describe_end(code)}")
 
 
 def timeout_reason(seconds: float) -> str:

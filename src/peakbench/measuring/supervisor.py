@@ -133,7 +133,7 @@ class Supervisor:
                 {"status": "error", "reason": reason} if series.gpu_required or series.gpu else {}
             )
         if reason := missing_reason(site.library):
-            if series.library == "cupy":
+            if site.library.essential:
                 return self._unusable_gpu(reason)
             return {"status": "skipped", "cause": "missing_library", "reason": reason}
         if site.threads > usable_cpus():

@@ -3,12 +3,10 @@
 It reads JSON lines: the series, then a step at a time. It answers each with one line.
 """
 
-import ctypes
 import faulthandler
 import gc
 import json
 import os
-import signal
 import sys
 import traceback
 from contextlib import suppress
@@ -18,13 +16,13 @@ from typing import Any
 
 from peakbench.hardware.cuda import visible_gpus
 from peakbench.hardware.nvml import Sensors
+from peakbench.hardware.processes import die_with_parent
 from peakbench.measuring.trial import Problem, Trial
 from peakbench.model.precision import PRECISIONS
 from peakbench.model.registry import Registry
 from peakbench.model.series import Series
 from peakbench.model.size import parse_size
 
-_PR_SET_PDEATHSIG = 1
 _MAX_REASON = 400
 
 
@@ -97,8 +95,8 @@ def main() -> None:
 def _become_expendable() -> None:
     """Die with the supervisor, and be the kernel's first choice when memory runs out."""
     faulthandler.enable()
-    with suppress(OSError, AttributeError):
-        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+    die_with_parent()
+    with suppress(OSError):
         Path("/proc/self/oom_score_adj").write_text("1000")
 
 

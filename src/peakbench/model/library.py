@@ -29,6 +29,10 @@ class Library:
     """The precisions of each operation that it implements itself."""
     serial: ClassVar[tuple[str | None, ...]] = ()
     """Operations that use one thread whatever is asked; None stands for a variant's own code."""
+    essential: ClassVar[bool] = False
+    """Whether its device counts as unusable without it."""
+    copies_to_host: ClassVar[bool] = False
+    """For a CPU library: whether `to_host` takes memory, where most give a view."""
 
     def __init__(self, threads: int) -> None:
         """Import the library and give it this many threads."""

@@ -2,6 +2,7 @@
 
 import inspect
 import textwrap
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -17,6 +18,17 @@ from peakbench.model.workload import Reference
 
 Call: TypeAlias = Callable[[], Array]
 """What is timed. It returns the answer: `task.out`, or an array of its own."""
+
+
+class SelfTimedCall(ABC):
+    """A call that runs elsewhere, and reads the clock there so that reaching it is not timed."""
+
+    @abstractmethod
+    def __call__(self) -> Array: ...
+
+    @abstractmethod
+    def seconds_of(self, calls: int) -> float:
+        """Make so many calls back to back."""
 
 
 @dataclass

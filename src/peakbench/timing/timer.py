@@ -11,6 +11,7 @@ from typing import Any
 
 from peakbench.hardware.cuda import visible_gpus
 from peakbench.hardware.nvml import Sensors
+from peakbench.model.variant import SelfTimedCall
 from peakbench.timing.eviction import cpu_evictor, gpu_evictor
 from peakbench.timing.monitors import ENERGY_WINDOW_S, CpuMonitor, GpuMonitor
 from peakbench.timing.sampling import Sampler
@@ -74,6 +75,8 @@ class Stopwatch:
         if self._evict is not None:
             self._evict()
             synchronize()
+        if isinstance(call, SelfTimedCall):
+            return call.seconds_of(calls)
         start = perf_counter()
         for _ in repeat(None, calls):
             call()
@@ -132,7 +135,6 @@ def steady_timing(
         with GpuMonitor(sensors, energy) if sensors else nullcontext() as gpu, CpuMonitor() as cpu:
             samples = sampler.sample(ENERGY_WINDOW_S if energy else window.at_least_s)
         seconds = samples.seconds
-        enqueue_s = median(stopwatch.enqueue_s[-len(seconds) :])
         flags = {
             "drift": drifts(seconds),
             "two_peaks": has_two_peaks(seconds),
@@ -149,7 +151,7 @@ def steady_timing(
             setup_s=setup_s,
             busy_cpus=cpu.busy_cpus,
             flags=[flag for flag, raised in flags.items() if raised],
-            **_gpu_figures(call, seconds, enqueue_s, evict, gpu) if gpu else {},
+            **_gpu_figures(call, seconds, stopwatch, evict, gpu) if gpu else {},
         )
 
 
@@ -164,12 +166,13 @@ def time_round_trip(round_trip: Function, synchronize: Function) -> float:
 def _gpu_figures(
     call: Function,
     seconds: list[float],
-    enqueue_s: float,
+    stopwatch: Stopwatch,
     evict: Function | None,
     monitor: GpuMonitor,
 ) -> dict[str, Any]:
     from peakbench.timing.device_clock import device_time
 
+    enqueue_s = median(stopwatch.enqueue_s[-len(seconds) :])
     device_s, method = device_time(call, median(seconds), enqueue_s, evict)
     watts = monitor.mean_power_w()
     return monitor.medians() | {

@@ -22,6 +22,7 @@ class Cupy(Library):
     device = "gpu"
     packages = (CUPY_PACKAGE,)
     install = CUPY_INSTALL
+    essential = True
     offers = dict.fromkeys(("arrays", "transform", "plan", "fftconvolve"), FULL_PRECISIONS) | {
         "matmul": tuple(PRECISIONS)
     }
