@@ -16,7 +16,7 @@ from datetime import datetime, timedelta
 from pathlib import Path
 from time import perf_counter
 
-from peakbench.reporting.page import chart_scripts
+from peakbench.reporting.bundle import chart_scripts
 from peakbench.storage.records import Record, read_record_file, record_files, write_record_file
 from peakbench.storage.selection import read_run, write_selection
 

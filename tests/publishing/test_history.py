@@ -93,3 +93,14 @@ def test_the_fastest_code_is_ok_and_never_mixes_resident_with_host_to_host():
     (row,) = best_code(histories_of(cpu + gpu), 0.05).rows.values()
     chosen = [(cell.entry.point.task.library, cell.entry.point.task.data) for cell in row.values()]
     assert sorted(chosen) == [("cupy", "resident"), ("mkl", "resident")]
+
+
+def test_different_computations_of_one_workload_do_not_share_a_row():
+    records = [
+        each
+        for device in ("cpu", "gpu")
+        for name in ("a-loop", "b-closed-form")
+        for each in on_day(1, workload="launch", variant=name, device=device)
+    ]
+    rows = best_code(histories_of(records), 0.05).rows
+    assert list(rows) == ["launch a-loop 1000 fp32", "launch b-closed-form 1000 fp32"]

@@ -12,7 +12,7 @@ from stored_runs import GPU, record, write_run
 from peakbench.cli import main
 from peakbench.comparing.cluster_notes import cluster_notes
 from peakbench.publishing import site as site_module
-from peakbench.reporting.page import chart_scripts
+from peakbench.reporting.bundle import chart_scripts
 from peakbench.reporting.table import csv_text, load_results
 
 HOST = "orion7"

@@ -12,7 +12,8 @@ import pytest
 from browser import PHONE, chromium, visit  # noqa: F401
 from stored_runs import record, write_run
 
-from peakbench.reporting.page import chart_scripts, render_page
+from peakbench.reporting.bundle import chart_scripts
+from peakbench.reporting.page import render_page
 from peakbench.reporting.report import write_report
 from peakbench.reporting.table import load_results
 from peakbench.storage.records import write_record_file

@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 
 from peakbench.commands.compare import add_threshold
+from peakbench.reporting.units import counted, printable
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -21,13 +22,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def main(arguments: argparse.Namespace) -> int:
-    from peakbench.comparing.terminal import printable
     from peakbench.publishing.site import publish
 
     done = publish(arguments.folders, arguments.out, arguments.threshold, arguments.anonymous)
     for problem in done.problems:
         print(f"peakbench: warning: {printable(problem)}", file=sys.stderr)
     hidden = ", without host names and GPU ids" if done.anonymous else ""
-    print(f"The site has {done.runs} run{'s' * (done.runs != 1)}, {done.added} new{hidden}.")
+    print(f"The site has {counted(done.runs, 'run')}, {done.added} new{hidden}.")
     print(f"Site: {arguments.out / 'index.html'}")
     return 0

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from peakbench.comparing import wording
 from peakbench.comparing.comparison import Comparison, Row
 from peakbench.reporting import units
+from peakbench.reporting.units import printable
 
 _ROWS_A_SECTION = 10
 _LONGEST_CELL = 100
@@ -31,11 +32,6 @@ def render_text(comparison: Comparison, everything: bool = False) -> str:
         lines += _section(title, [], cells, None if outcome == "stopped_ok" else limit)
     lines += ["", *filter(None, [wording.headline(comparison), wording.advice(comparison)])]
     return "\n".join(map(printable, lines))
-
-
-def printable(text: str) -> str:
-    """Text from a result folder must not steer the terminal."""
-    return "".join(char if char.isprintable() else " " for char in text)
 
 
 def _judged(row: Row) -> Sequence[str]:

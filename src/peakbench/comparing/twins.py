@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy.special import bdtr
 
 _CASE = ["device", "workload", "library", "variant", "precision", "size", "threads", "data"]
 _SMALLEST_GAP = 0.05
@@ -82,5 +83,4 @@ def _leans(gaps: list[_Gap], side: int) -> bool:
 
 def _chance(behind: int, ahead: int) -> float:
     """A sign test: how often equal nodes would give a count so lopsided."""
-    leaning = behind + ahead
-    return sum(math.comb(leaning, count) for count in range(ahead + 1)) / 2**leaning
+    return bdtr(ahead, behind + ahead, 0.5)

@@ -15,7 +15,7 @@ from peakbench.errors import UserError
 from peakbench.hardware.cpu import usable_cpus
 from peakbench.publishing.pages import GENERATOR, TOP_PAGES, render_pages
 from peakbench.publishing.runs import Outcome, RunFolders
-from peakbench.reporting.page import chart_scripts
+from peakbench.reporting.bundle import chart_scripts
 from peakbench.storage.files import hold_lock, write_whole
 from peakbench.storage.records import FORMAT, UnreadableError, check_format
 from peakbench.storage.selection import read_run

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from peakbench.comparing.verdicts import Judgement, judge
 from peakbench.publishing.history import Entry, History, task_name, task_order
 from peakbench.publishing.summaries import Device, Task
+from peakbench.reporting.cases import subject_of
 
 
 class Cell(NamedTuple):
@@ -31,7 +32,7 @@ def best_code(histories: list[History], threshold: float) -> Standings:
     """Each device's fastest library and variant. Resident and host-to-host never share a row."""
 
     def problem(task: Task) -> str:
-        words = [task.workload, task.size, task.precision]
+        words = [subject_of(task.workload, task.variant), task.size, task.precision]
         words += ["host to host"] * (task.data != "resident") + ["cold"] * (task.cache == "cold")
         return " ".join(words)
 

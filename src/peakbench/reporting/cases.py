@@ -18,7 +18,7 @@ _LEAST_DIFFERENCE = 0.03
 # FLOPs a byte. Below it, as in a stencil, the arithmetic is not what anyone counts.
 _COUNTED_IN_FLOPS = 2.0
 # Workloads whose variants do different things: this part of the name says which.
-_TASK_IN_VARIANT = {
+_SUBJECT_IN_VARIANT = {
     "launch": re.compile(r"[abc]-[a-z-]+?(?=-\d+$|-each$|$)"),
     "transfer": re.compile(r"upload|download"),
 }
@@ -82,9 +82,7 @@ def case_rows(results: Results) -> list[CaseRow]:
     ]
     _name_places(rows, results)
     for row in rows:
-        pattern = _TASK_IN_VARIANT.get(row.workload)
-        task = pattern.match(row.variant) if pattern else None
-        row.subject = f"{row.workload} {task[0]}" if task else row.workload
+        row.subject = subject_of(row.workload, row.variant)
         row.side = row.device if row.data == "resident" or row.device == "cpu" else row.data
         row.threads_given = row.records[0].environment.get("threads", row.threads)
     for group in grouped(rows, "place", "device").values():
@@ -95,6 +93,12 @@ def case_rows(results: Results) -> list[CaseRow]:
         for row in group:
             row.by_flops = by_flops
     return rows
+
+
+def subject_of(workload: str, variant: str) -> str:
+    pattern = _SUBJECT_IN_VARIANT.get(workload)
+    named = pattern.match(variant) if pattern else None
+    return f"{workload} {named[0]}" if named else workload
 
 
 def grouped(rows: Iterable[Any], *names: str) -> dict[Any, list[Any]]:

@@ -69,9 +69,8 @@ def _of_runs(results: Results) -> list[Caveat]:
 def _of_statuses(rows: list[CaseRow]) -> list[Caveat]:
     found = []
     by_cause = grouped(rows, "cause")
-    for machine, group in grouped(by_cause.get("unusable_gpu", []), "machine").items():
-        text = f"The GPU of {machine} could not be used: {group[0].reason}"
-        found.append(Caveat("alarm", text))
+    for group in grouped(by_cause.get("unusable_gpu", []), "machine").values():
+        found.append(Caveat("alarm", group[0].reason))
     for group in grouped(by_cause.get("missing_library", []), "library").values():
         text = f"{_cases(group)} skipped: {group[0].reason}"
         found.append(Caveat("note", text))

@@ -19,8 +19,6 @@ from peakbench.reporting.layout import SAMPLES_ANCHOR, Layout
 from peakbench.reporting.table import Results
 from peakbench.reporting.templating import templates_of
 
-__all__ = ["chart_scripts", "page_html", "render_page", "stylesheet"]
-
 _FIRST_SCREEN_ROWS = 10
 _specification = cache(charts.specification)
 

@@ -77,5 +77,5 @@ def _share(row: CaseRow) -> str:
 
 def _one_line(text: str, width: int) -> str:
     """Stored text must neither add lines nor steer the terminal."""
-    plain = " ".join("".join(c if c.isprintable() else " " for c in text).split())
+    plain = " ".join(units.printable(text).split())
     return plain if len(plain) <= width else plain[: width - 3] + "..."

@@ -50,6 +50,11 @@ def size(text: str) -> str:
     return f"2^{count.bit_length() - 1}" if count >= 2**16 and count.bit_count() == 1 else text
 
 
+def printable(text: str) -> str:
+    """Text from a result folder must not steer the terminal."""
+    return "".join(char if char.isprintable() else " " for char in text)
+
+
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 

@@ -13,6 +13,7 @@ from pathlib import Path
 from peakbench.hardware.cpu import usable_cpus
 from peakbench.measuring.supervisor import no_gpu_notice
 from peakbench.model.series import Series, digest
+from peakbench.reporting.units import counted
 from peakbench.storage.files import hold_lock, write_whole
 from peakbench.storage.receipts import Order, read_receipt, write_order
 from peakbench.storage.records import Record, discard, read_latest, record_files
@@ -116,7 +117,7 @@ class Invocation:
             path.unlink(missing_ok=True)
 
     def _opening_line(self, due: list[Series]) -> str:
-        opening = f"peakbench: {len(due)} job{'s' * (len(due) > 1)} for run '{due[0].run}'"
+        opening = f"peakbench: {counted(len(due), 'job')} for run '{due[0].run}'"
         if self.submitted:
             names = list(dict.fromkeys(each.machine for each in due))
             where = ", ".join(names) if len(names) <= 6 else f"{len(names)} machines"

@@ -1,4 +1,7 @@
-"""All that is known of Snakemake's insides: its raw settings, its flags and its job groups."""
+"""Ties the plan to Snakemake's raw settings, its flags and its job groups.
+
+Only this module, `failures` and `terminal` reach into Snakemake's insides.
+"""
 
 import json
 import os

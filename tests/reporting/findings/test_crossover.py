@@ -73,3 +73,12 @@ def test_calls_that_repay_a_transfer(found):
 
 def test_a_slower_gpu_repays_nothing(found):
     assert found("transfer_payback", race((2, 2, 2, 2), roundtrip_s=3.6)) == []
+
+
+@pytest.mark.parametrize(
+    ("sizes", "words"), [((10,), "10, the one"), ((10, 20), "20, the largest")]
+)
+def test_sizes_of_different_families_are_not_called_one(found, sizes, words):
+    rows = [at(n, 1.0, device=device, family=f"{n}-D") for n in sizes for device in ("cpu", "gpu")]
+    (finding,) = found("crossover", rows)
+    assert f"at {words} size compared" in finding.text

@@ -55,3 +55,9 @@ def test_compiling_at_an_earlier_size_counts_as_set_up(found):
     (finding,) = found("setup_payback", [first, usual(), record(1.0, setup_s=1.0)])
     assert finding.values["calls"] == 10
     assert "30.0 s (paid at 10)" in finding.text
+
+
+def test_a_large_gain_lost_in_noise_is_not_denied(found):
+    (finding,) = found("gain", [usual(1.7, noise=0.3), record(1.0, noise=0.3)])
+    assert "took 1.70× as long" in finding.text
+    assert "as good as any" not in finding.text

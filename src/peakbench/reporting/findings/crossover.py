@@ -115,9 +115,10 @@ def crossover_findings(rows: list[CaseRow]) -> list[Finding]:
     # Families of one size have no crossover, so the largest speaks for them if no other does.
     largest = max((each.duels[0].gpu.elements for each in found), default=0)
     single = [each for each in found if each.duels[0].gpu.elements == largest]
+    sizes = {duel.gpu.size for each in found for duel in each.duels}
     found = [each for each in found if len(each.duels) > 1] or single
     named = len({each.duels[0].gpu.family for each in found}) > 1
-    return [_finding(each, named) for each in found]
+    return [_finding(each, named, len(sizes) > 1) for each in found]
 
 
 def transfer_payback(rows: list[CaseRow]) -> list[Finding]:
@@ -138,7 +139,7 @@ def transfer_payback(rows: list[CaseRow]) -> list[Finding]:
     return [Finding("transfer_payback", text, "parts", [best.gpu, best.cpu], values)]
 
 
-def _finding(crossover: Crossover, named: bool) -> Finding:
+def _finding(crossover: Crossover, named: bool, among_others: bool) -> Finding:
     first, last = crossover.duels[0], crossover.duels[-1]
     span = f"from {first.gpu.size} to {last.gpu.size}"
     opening = f"With {MODES[crossover.mode]}" + (f" ({last.gpu.family})" if named else "")
@@ -160,7 +161,8 @@ def _finding(crossover: Crossover, named: bool) -> Finding:
     if len(crossover.duels) > 1:
         text = f"{opening}, {claim}. At {last.gpu.size} {last.outcome} ({ways})."
     else:
-        text = f"{opening}, {last.outcome} at {last.gpu.size}, the one size compared ({ways})."
+        which = "the largest" if among_others else "the one"
+        text = f"{opening}, {last.outcome} at {last.gpu.size}, {which} size compared ({ways})."
     values: dict[str, Any] = {
         "data": crossover.mode,
         "family": last.gpu.family,

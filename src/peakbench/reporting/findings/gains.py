@@ -6,6 +6,9 @@ from peakbench.reporting import units
 from peakbench.reporting.cases import CaseRow, by_size, differ, fastest, grouped
 from peakbench.reporting.findings.finding import Finding
 
+# Past this, a gain that the noise hides may well be real.
+_SLIGHT_GAIN = 1.1
+
 
 def gain_findings(rows: list[CaseRow], lead: CaseRow) -> list[Finding]:
     """The rows share a place, a subject and a precision. Stated at or near `lead`'s size."""
@@ -36,12 +39,19 @@ def _gain(rows: list[CaseRow], sizes: list[list[CaseRow]], ways: list[CaseRow]) 
     gain = usual.time_s / best.time_s
     values = {"ordinary": usual.way, "best": best.way, "gain": gain, "clear": differ(best, usual)}
     if gain < 1 or not differ(best, usual):
-        verdict = (
-            f"the next variant, {best.way}, takes {units.times(1 / gain)} as long"
-            if differ(best, usual)
-            else f"there is no clear difference from {best.way}"
-        )
-        text = f"{where} at {best.size}, the ordinary {usual.way} is as good as any: {verdict}."
+        if differ(best, usual):
+            verdict = (
+                f"is as good as any: the next variant, {best.way}, "
+                f"takes {units.times(1 / gain)} as long"
+            )
+        elif gain < _SLIGHT_GAIN:
+            verdict = f"is as good as any: there is no clear difference from {best.way}"
+        else:
+            verdict = (
+                f"took {units.times(gain)} as long as {best.way}, "
+                "but the noise leaves no clear difference"
+            )
+        text = f"{where} at {best.size}, the ordinary {usual.way} {verdict}."
         return [Finding("gain", text + _elsewhere(rows, sizes), "ways", [usual, best], values)]
 
     ordinary = sorted((row for row in rows if row.ordinary), key=lambda row: row.time_s)
