@@ -49,6 +49,8 @@ ways = [
     way("fine", lambda task: None, "broken"),
     way("fine", lambda task: None, "crashing"),
     way("fine", lambda task: None, "absent"),
+    way("fine", lambda task: None, "capped"),
+    variant("copy", "serial", library="capped", serial=True)(lambda task: task.inputs[0].copy),
     way("fine", lambda task: None, "cupy"),
     way("illegal", illegal, "cupy"),
     way("greedy", lambda task: task.library.xp.empty(2**40), "cupy"),
@@ -63,6 +65,11 @@ class Crashing(Library):
     name = "crashing"
     def __init__(self, threads):
         os.kill(os.getpid(), signal.SIGILL)
+
+class Capped(Library):
+    name = "capped"
+    def granted_threads(self):
+        return 1000
 
 class Absent(Library):
     name, packages, install = "absent", ("no-such-package",), "pip install no-such-package"
@@ -142,6 +149,12 @@ def test_blas_has_the_threads_the_row_reports(supervise, monkeypatch, threads):
 def test_a_serial_operation_reports_one_thread(supervise):
     (result,) = supervise("call", workload="fft")
     assert (result.status, result.case.threads) == ("ok", 1)
+
+
+def test_a_library_with_other_threads_than_asked_still_runs_its_serial_cases(supervise):
+    threaded, serial = supervise("fine", "serial", library="capped")
+    assert (threaded.status, threaded.cause, serial.status) == ("skipped", "too_many_threads", "ok")
+    assert "Set threads=1000" in threaded.reason
 
 
 def test_a_machine_without_a_gpu_says_so_once_unless_it_should_have_one(supervise, monkeypatch):

@@ -9,10 +9,20 @@ from peakbench.model.precision import PRECISIONS
 from peakbench.model.registry import Registry
 from peakbench.model.series import Method
 from peakbench.model.size import parse_size
+from peakbench.settings.loading import load_settings, workflow_folder
+from peakbench.workflow.matrix import expand
 
 MANUAL = (Path(__file__).parents[2] / "docs" / "extending.md").read_text()
 EXAMPLES = re.findall(r"```python\n(.*?)```", MANUAL, re.DOTALL)
 CASES = [("gemm", "numpy", "einsum"), ("square", "numpy", "ufunc"), ("ifft", "fftpack", "call")]
+
+
+def measured(text, case, file="mine.py"):
+    Path(file).write_text(text)
+    registry = Registry([file])
+    problem = Problem(registry.workloads[case[0]], parse_size("30"), PRECISIONS["fp32"])
+    trial = Trial(problem, registry.libraries[case[1]](1), registry.variant(*case))
+    return trial.run(Method(budget=1e-4), None)
 
 
 @pytest.mark.parametrize(
@@ -21,11 +31,7 @@ CASES = [("gemm", "numpy", "einsum"), ("square", "numpy", "ufunc"), ("ifft", "ff
     ids=["variant", "workload", "library"],
 )
 def test_the_manuals_examples_are_measured_even_from_a_file_named_numpy(folder, example, case):
-    Path("numpy.py").write_text(example)
-    registry = Registry(["numpy.py"])
-    problem = Problem(registry.workloads[case[0]], parse_size("30"), PRECISIONS["fp32"])
-    trial = Trial(problem, registry.libraries[case[1]](1), registry.variant(*case))
-    assert trial.run(Method(budget=1e-4), None).timing["time_s"] > 0
+    assert measured(example, case, "numpy.py").timing["time_s"] > 0
 
 
 def test_an_edit_changes_the_digest_of_that_files_cases_alone(folder):
@@ -47,9 +53,62 @@ def test_an_edit_changes_the_digest_of_that_files_cases_alone(folder):
         ('"gemm"', '"gem"', r"mine.py:6: unknown workload 'gem'. Did you mean 'gemm'"),
         ('"einsum"', '"preallocated"', r"mine.py:6: gemm has a variant 'preallocated'"),
         ('"einsum"', '"../x"', r"mine.py:6: the name"),
+        ('library="numpy"', 'needs="matmull"', r"mine.py:6: unknown operation .* 'matmul'"),
+        ('"numpy")', '"numpy", precisions="fp32")', r"mine.py:6: `precisions` takes a tuple"),
+        ('"numpy")', '"numpy", kernels=["k.cu"])', r"mine.py:6: the kernel file 'k.cu'"),
+        ('"numpy")', '"numpy", seriel=True)', r"mine.py:6: TypeError: .*seriel"),
     ],
 )
 def test_a_mistake_is_reported_with_its_file_and_line(folder, old, new, message):
     Path("mine.py").write_text(EXAMPLES[0].replace(old, new))
     with pytest.raises(UserError, match=message):
         Registry(["mine.py"])
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ('("1e4", "1e7")', '("1e4")', r"mine.py:6: `default_sizes` takes a tuple"),
+        ('"1e7"', '"8b8"', r"mine.py:6: `accepts` refuses the default size 8b8"),
+        ('default_sizes = ("1e4", "1e7")', "", r"square has no default sizes"),
+        ("def reference", "def referense", r"mine.py:6: a workload needs a `reference`"),
+        ("size.elements", "size.elemnts", r"mine.py:14: AttributeError"),
+        ("size.elements", "size.shape", r"mine.py:6: TypeError: `flops` must return a number"),
+        ("def flops(self, size)", "def accepts(self)", r"mine.py:6: TypeError: .*accepts"),
+        ('"arrays"', '"arrays", accepts=lambda size: 1 / 0', r"mine.py:17: ZeroDivisionError"),
+    ],
+)
+def test_a_mistake_in_a_workload_is_reported_before_anything_runs(folder, old, new, message):
+    Path("mine.py").write_text(EXAMPLES[1].replace(old, new))
+    words = ["plugins=mine.py", "workloads=square"]
+    settings = load_settings(workflow_folder() / "config", [], words)
+    with pytest.raises(UserError, match=message):
+        expand(settings, Registry(settings.plugins))
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("return lambda: ", "return ", r"mine.py:17: a variant must return the function"),
+        (" ** 2", "[:, None] ** 2", r"mine.py:10: `reference` must return .* shape \(30,\)"),
+        ("return inputs[0]", "inputs[0]", r"mine.py:10: `reference` must return"),
+    ],
+)
+def test_a_wrong_kind_of_return_value_is_reported_with_its_line(folder, old, new, message):
+    with pytest.raises(TypeError, match=message):
+        measured(EXAMPLES[1].replace(old, new), CASES[1])
+
+
+def test_an_edit_counts_where_a_built_in_variant_is_only_given_other_options(folder):
+    def digest(effort):
+        Path("mine.py").write_text(
+            "from dataclasses import replace\n"
+            "from peakbench.builtin.variants.fft import planned\n"
+            f"mine = replace(planned, name='mine', options=dict(effort='{effort}'))\n"
+        )
+        registry = Registry(["mine.py"])
+        ways = (registry.variant("fft", "pyfftw", name) for name in ("mine", "planned"))
+        return [registry.code_digest("fft", "pyfftw", way) for way in ways]
+
+    before, after = digest("ESTIMATE"), digest("PATIENT")
+    assert [one == other for one, other in zip(before, after, strict=True)] == [False, True]

@@ -37,7 +37,7 @@ def test_one_question_brings_its_ceilings_once_and_nothing_else():
 def test_machines_devices_and_threads_multiply_only_what_they_bear_on():
     found = cases("workloads=fft", "sizes=8x8", "machines=a,b", "gpu=0,1", "threads=1,all")
     assert {(s.library, s.gpu, s.threads) for s, _ in found if s.workload == "fft"} == {
-        ("numpy", None, 1),
+        ("numpy", None, None),
         *((library, None, threads) for library in ("scipy", "pyfftw") for threads in (1, None)),
         *(("cupy", gpu, 1) for gpu in (0, 1)),
     }

@@ -11,10 +11,11 @@ from peakbench.hardware.environment import describe_environment, speed_variables
 from peakbench.model.library import Library
 from peakbench.model.precision import PRECISIONS
 from peakbench.model.registry import Registry
-from peakbench.model.result import Case, Result, Work
+from peakbench.model.result import Case, Result
 from peakbench.model.series import Series, Step, digest
 from peakbench.model.size import AUTO, parse_size
 from peakbench.model.variant import Variant
+from peakbench.model.work import work_of
 
 # Snakemake sets most of these to the job's cores, which is 1 under `--cores 1`.
 _THREAD_VARIABLES = (
@@ -44,6 +45,7 @@ class Pending:
     variant: Variant
     blank: Result
     """Its identity and work, with no outcome yet."""
+    serial: bool = False
 
 
 class Site:
@@ -103,25 +105,11 @@ class Site:
             cache=series.method.cache,
             gpu=series.gpu,
         )
-        sent = sum(spec.nbytes for spec in workload.inputs(size, precision))
-        busier = max(sent, workload.output(size, precision).nbytes)
-        work = Work(
-            flops=workload.flops(size),
-            bytes=workload.bytes(size, precision),
-            elements=workload.elements(size),
-            family=workload.family(size),
-            passes=workload.passes(size),
-            unit=workload.unit,
-            ceiling=ceiling,
-            link_bytes=None if variant.data == "resident" else busier,
-            largest_prime=workload.largest_prime(size),
-            ordinary=variant.ordinary,
-            tolerance=workload.tolerance(size, precision),
-        )
+        work = work_of(workload, variant, size, precision, ceiling)
         code = self.registry.code_digest(series.workload, series.library, variant)
         method = (series.method.budget, series.method.energy and series.gpu is not None)
         key = digest(case, series.repeat, method, code, self._identity())
-        return Pending(step, variant, Result(key, case, series.repeat, work, "error"))
+        return Pending(step, variant, Result(key, case, series.repeat, work, "error"), serial)
 
     def _identity(self) -> list[Any]:
         """Models, not serial numbers: a job resumed on a twin node keeps its finished cases."""

@@ -33,6 +33,7 @@ class Supervisor:
         self._writer = RecordWriter(self._folder, series.machine, series.name)
         self._environment = site.environment
         self._worker: Connection | None = None
+        self._granted = site.threads
         self._obstacle = self._known_obstacle()
 
     def run(self) -> Receipt:
@@ -83,6 +84,12 @@ class Supervisor:
                 self._open_worker()
         if self._obstacle or self._worker is None:
             return replace(blank, **self._obstacle)
+        if not pending.serial and self._granted != self._site.threads:
+            reason = (
+                f"{self._series.library} runs {self._granted} threads when asked for "
+                f"{self._site.threads}. Set threads={self._granted}"
+            )
+            return replace(blank, status="skipped", cause="too_many_threads", reason=reason)
         step = {name: getattr(blank.case, name) for name in ("variant", "precision", "size")}
         try:
             result = replace(blank, **self._worker.ask(step))
@@ -108,13 +115,8 @@ class Supervisor:
         elif "reason" in answer:
             reason = f"{site.library.name} does not load: {answer['reason']}"
             self._obstacle = {"status": "error", "reason": reason}
-        elif site.gpu is None and answer["threads"] != site.threads:
-            reason = (
-                f"{site.library.name} runs {answer['threads']} threads when asked for "
-                f"{site.threads}. Set threads={answer['threads']}"
-            )
-            self._obstacle = {"status": "skipped", "cause": "too_many_threads", "reason": reason}
         else:
+            self._granted = answer["threads"]
             self._environment = site.environment | {"builds": answer["builds"]}
 
     def _dismiss_worker(self) -> None:

@@ -11,6 +11,7 @@ from peakbench.hardware.nvml import Sensors
 from peakbench.measuring.verdict import Verdict, judge
 from peakbench.model.arrays import Array, ArraySpec, spec_of
 from peakbench.model.library import Library
+from peakbench.model.plugins import defined_at
 from peakbench.model.precision import Precision
 from peakbench.model.series import Method
 from peakbench.model.size import Size
@@ -28,6 +29,14 @@ class Problem:
         self.workload, self.size, self.precision = workload, size, precision
         self.inputs = workload.generate(size, precision)
         self.reference = workload.reference(size, self.inputs)
+        if not callable(self.reference):
+            output = workload.output(size, precision).shape
+            probed = workload.probe(size, np.zeros((1, *output[1:])))
+            shape = (output[0], *probed.shape[1:])
+            # Any other would be broadcast, and judge the wrong elements.
+            if getattr(self.reference, "shape", None) != shape:
+                line = defined_at(workload.reference)
+                raise TypeError(f"{line}: `reference` must return an array of shape {shape}")
 
     def reference_for(self, variant: Variant) -> Reference:
         return variant.reference(self.size, self.inputs) if variant.reference else self.reference
@@ -93,6 +102,9 @@ class Trial:
 
     def _timed_call(self, task: Task) -> Call:
         call, synchronize = self._variant.prepare(task), self._library.synchronize
+        if not callable(call):
+            line = defined_at(self._variant.function)
+            raise TypeError(f"{line}: a variant must return the function to time, uncalled")
         if self._resident:
             return call
 

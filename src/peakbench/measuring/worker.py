@@ -18,6 +18,7 @@ from peakbench.hardware.cuda import visible_gpus
 from peakbench.hardware.nvml import Sensors
 from peakbench.hardware.processes import die_with_parent
 from peakbench.measuring.trial import Problem, Trial
+from peakbench.model.plugins import raised_at
 from peakbench.model.precision import PRECISIONS
 from peakbench.model.registry import Registry
 from peakbench.model.series import Series
@@ -68,9 +69,7 @@ class Worker:
 def describe(error: Exception, plugins: tuple[str, ...]) -> str:
     """One line for the row, with the place if a plug-in raised it. The log gets the rest."""
     traceback.print_exception(error)
-    names = {str(Path(plugin).resolve()): Path(plugin).name for plugin in plugins}
-    frames = [f for f in traceback.extract_tb(error.__traceback__) if f.filename in names]
-    place = f"{names[frames[-1].filename]}:{frames[-1].lineno}: " if frames else ""
+    place = f"{line}: " if plugins and (line := raised_at(error)) else ""
     return " ".join(f"{place}{type(error).__name__}: {error}".split())[:_MAX_REASON]
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from importlib import metadata
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -33,6 +33,8 @@ class Library:
     """Whether its device counts as unusable without it."""
     copies_to_host: ClassVar[bool] = False
     """For a CPU library: whether `to_host` takes memory, where most give a view."""
+    xp: Any = np
+    """The module of its array functions, such as `multiply`."""
 
     def __init__(self, threads: int) -> None:
         """Import the library and give it this many threads."""

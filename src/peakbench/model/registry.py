@@ -2,25 +2,22 @@
 
 import hashlib
 import importlib
-import importlib.util
 import inspect
 import pkgutil
-import re
-import sys
-import traceback
 from collections.abc import Iterable, Iterator
+from itertools import product
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from peakbench.errors import UserError, quoted, unknown_name
+from peakbench.errors import UserError
+from peakbench.model import declarations
 from peakbench.model.library import Library
+from peakbench.model.plugins import blaming_plugins, load_plugin
 from peakbench.model.variant import Variant
 from peakbench.model.workload import Workload
 
 _BUILT_IN = ("workloads", "libraries", "variants")
-# Names become parts of file names, and are typed in any letter case in lists with commas.
-_NAME = re.compile(r"[a-z0-9][a-z0-9_-]{0,39}")
 
 
 class Registry:
@@ -28,12 +25,13 @@ class Registry:
         self.workloads: dict[str, Workload] = {}
         self.libraries: dict[str, type[Library]] = {}
         self.variants: list[Variant] = []
+        self._declared_in: list[Path] = []
         for module in _built_in_modules():
             self._collect(module)
         self.built_in_workloads = set(self.workloads)
         self.built_in_libraries = set(self.libraries)
         for path in plugins:
-            self._collect(_load_file(Path(path)))
+            self._collect(load_plugin(Path(path)))
         self._check_variants()
 
     def variant(self, workload: str, library: str, name: str) -> Variant:
@@ -46,43 +44,58 @@ class Registry:
             if workload in found.workloads and found.precisions_on(self.libraries[library])
         ]
 
+    def file_of(self, variant: Variant) -> Path:
+        """Where it is declared, which need not be where its function is."""
+        return self._declared_in[self.variants.index(variant)]
+
     def code_digest(self, workload: str, library: str, variant: Variant) -> str:
         """Changes with any file that defines the case, so that an edit re-measures it."""
-        parts = (type(self.workloads[workload]), self.libraries[library], variant.function)
-        files = [*(Path(inspect.getfile(part)) for part in parts), *variant.kernels]
+        classes = (*type(self.workloads[workload]).__mro__, *self.libraries[library].__mro__)
+        parts: list[Any] = [*filter(_adds_behaviour, classes), variant.function]
+        files = [Path(inspect.getfile(part)) for part in parts]
+        files = [*dict.fromkeys([*files, self.file_of(variant)]), *variant.kernels]
         return hashlib.sha256(b"".join(path.read_bytes() for path in files)).hexdigest()[:16]
 
     def _collect(self, module: ModuleType) -> None:
         for value in vars(module).values():
             for item in value if isinstance(value, list) else [value]:
                 if isinstance(item, Variant) and item not in self.variants:
-                    _check_name(item.name, item.function, ())
                     self.variants.append(item)
-            if not isinstance(value, type) or value.__module__ != module.__name__:
-                continue
+                    self._declared_in.append(Path(inspect.getfile(module)))
             # A class without a name of its own is a shared base.
-            if issubclass(value, Workload) and vars(value).get("name"):
-                _check_name(value.name, value, self.workloads)
-                self.workloads[value.name] = value()
-            elif issubclass(value, Library) and vars(value).get("name"):
-                _check_name(value.name, value, self.libraries)
-                self.libraries[value.name] = value
+            own = isinstance(value, type) and value.__module__ == module.__name__
+            if own and vars(value).get("name"):
+                with blaming_plugins(value):
+                    self._add_class(value)
+
+    def _add_class(self, kind: type) -> None:
+        if issubclass(kind, Workload):
+            declarations.check_name(kind.name, self.workloads)
+            self.workloads[kind.name] = kind()
+            declarations.check_workload(self.workloads[kind.name])
+        elif issubclass(kind, Library):
+            declarations.check_name(kind.name, self.libraries)
+            declarations.check_library(kind)
+            self.libraries[kind.name] = kind
 
     def _check_variants(self) -> None:
         seen = set()
         for found in self.variants:
-            problem: UserError | str | None = None
-            if found.library is not None and found.library not in self.libraries:
-                problem = unknown_name("library", found.library, self.libraries)
-            for workload in found.workloads:
-                if workload not in self.workloads:
-                    problem = unknown_name("workload", workload, self.workloads)
-                for library in filter(found.precisions_on, self.libraries.values()):
+            with blaming_plugins(found.function):
+                declarations.check_variant(found, self.workloads, self.libraries)
+                libraries = filter(found.precisions_on, self.libraries.values())
+                for library, workload in product(libraries, found.workloads):
                     if (workload, library.name, found.name) in seen:
-                        problem = f"{workload} has a variant '{found.name}' on {library.name}."
+                        raise UserError(
+                            f"{workload} has a variant '{found.name}' on {library.name}."
+                        )
                     seen.add((workload, library.name, found.name))
-            if problem:
-                raise UserError(f"{_place(found.function)}: {problem}")
+
+
+def _adds_behaviour(kind: type) -> bool:
+    """The harness's own classes are left out, like the rest of it."""
+    ours = kind.__module__.startswith("peakbench.model.")
+    return issubclass(kind, Workload | Library) and not ours
 
 
 def _built_in_modules() -> Iterator[ModuleType]:
@@ -90,35 +103,3 @@ def _built_in_modules() -> Iterator[ModuleType]:
         package = importlib.import_module(f"peakbench.builtin.{kind}")
         for found in pkgutil.iter_modules(package.__path__):
             yield importlib.import_module(f"{package.__name__}.{found.name}")
-
-
-def _load_file(path: Path) -> ModuleType:
-    """Imported under a private name, so that a file called numpy.py shadows nothing."""
-    resolved = path.resolve()
-    name = "peakbench_plugin_" + hashlib.sha256(bytes(resolved)).hexdigest()[:12]
-    spec = importlib.util.spec_from_file_location(name, resolved)
-    if spec is None or not path.is_file():
-        raise UserError(f"the plug-in {quoted(str(path))} is not a Python file that exists.")
-    module = sys.modules[name] = importlib.util.module_from_spec(spec)
-    try:
-        # From the text, since cached bytecode misses an edit made within the same second.
-        exec(compile(path.read_bytes(), resolved, "exec"), vars(module))
-    except (Exception, SystemExit) as error:
-        frames = traceback.extract_tb(error.__traceback__)
-        lines = [frame.lineno for frame in frames if frame.filename == str(resolved)]
-        line = lines[-1] if lines else getattr(error, "lineno", 1)
-        raise UserError(f"{path}:{line}: {type(error).__name__}: {error}") from None
-    return module
-
-
-def _check_name(name: str, owner: Any, taken: Iterable[str]) -> None:
-    if not isinstance(name, str) or not _NAME.fullmatch(name):
-        rule = "up to 40 lower-case letters, digits, '-' and '_'"
-        raise UserError(f"{_place(owner)}: the name {quoted(name)} must be {rule}.")
-    if name in taken:
-        raise UserError(f"{_place(owner)}: the name '{name}' is taken.")
-
-
-def _place(definition: Any) -> str:
-    _, line = inspect.getsourcelines(definition)
-    return f"{inspect.getfile(definition)}:{line}"

@@ -110,4 +110,5 @@ def variant(
         raise ValueError("a variant must name its `library`, or the operation it `needs`")
     if options.get("data", "resident") not in ("resident", "pageable", "pinned"):
         raise ValueError("`data` is resident, pageable or pinned")
-    return lambda function: Variant(function, names, name, **options)
+    kernels = tuple(map(Path, options.pop("kernels", ())))
+    return lambda function: Variant(function, names, name, kernels=kernels, **options)

@@ -144,6 +144,7 @@ def _capture(call: Function, calls: int, stream: Any) -> Any:
 def _current(stream: Any) -> Iterator[None]:
     with ExitStack() as stack:
         stack.enter_context(stream)
+        # PyTorch keeps a current stream of its own, and `measure` is told of no library.
         torch = sys.modules.get("torch")
         if torch is not None and torch.cuda.is_initialized():
             stack.enter_context(torch.cuda.stream(torch.cuda.ExternalStream(stream.ptr)))

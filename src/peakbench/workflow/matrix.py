@@ -1,5 +1,6 @@
 """Expands the settings into series. It looks at no hardware, so a login node can do it."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
@@ -7,10 +8,12 @@ from itertools import product
 from typing import NamedTuple
 
 from peakbench.errors import UserError, unknown_name
+from peakbench.model.plugins import blaming_plugins
 from peakbench.model.precision import FULL_PRECISIONS, PRECISIONS
 from peakbench.model.registry import Registry
 from peakbench.model.series import Series, Step
 from peakbench.model.size import AUTO, Size, parse_size
+from peakbench.model.work import work_of
 from peakbench.settings.loading import EVERY_WORKLOAD, Part, Settings, Sizes
 
 MAX_CASES = 100_000
@@ -33,9 +36,11 @@ class Entry(NamedTuple):
 def expand(settings: Settings, registry: Registry) -> list[Series]:
     """In the order they should run: by repeat, with the ceilings first."""
     matrix = _Matrix(settings, registry)
-    for part in settings.parts:
-        matrix.add(_with_plugins(part, settings, registry))
+    with blaming_plugins():
+        for part in settings.parts:
+            matrix.add(_with_plugins(part, settings, registry))
     matrix.check_choices()
+    matrix.check_plugin_work()
     matrix.add_ceilings()
     return matrix.series()
 
@@ -51,7 +56,7 @@ class _Matrix:
         self._check_names(part)
         for entry, large in self._entries(part):
             if entry not in self._large:
-                copies = len(self._places(entry.library)) * len(self._settings.machines)
+                copies = len(self._devices(entry.library)) * len(self._settings.machines)
                 self._cases += copies * self._settings.repeats
             if self._cases > MAX_CASES:
                 raise UserError(f"the matrix has over {MAX_CASES} cases. Split it into runs.")
@@ -78,7 +83,7 @@ class _Matrix:
         named = {
             "size": sizes if "workloads" not in chosen else self._sizes_of(chosen["workloads"]),
             "workload": chosen.get("workloads", ()),
-            "library": [name for name in chosen.get("libraries", ()) if self._places(name)],
+            "library": [name for name in chosen.get("libraries", ()) if self._devices(name)],
             "variant": chosen.get("variants", ()),
             "precision": chosen.get("precisions", ()),
         }
@@ -87,6 +92,18 @@ class _Matrix:
             for value in wanted:
                 if value not in present:
                     raise UserError(f"the {field} '{value}' matches nothing. {self._hint()}")
+
+    def check_plugin_work(self) -> None:
+        """A job asks the same outside any worker, where a mistake would stop the whole run."""
+        registry = self._registry
+        for entry in self._large:
+            if entry.workload not in registry.built_in_workloads and entry.size != AUTO:
+                workload = registry.workloads[entry.workload]
+                precision = PRECISIONS[entry.precision]
+                variant = registry.variant(entry.workload, entry.library, entry.variant)
+                with blaming_plugins(type(workload)):
+                    work_of(workload, variant, entry.size, precision, None)
+                    float(workload.reference_bytes(entry.size, precision))
 
     def series(self) -> list[Series]:
         settings, workloads = self._settings, self._registry.workloads
@@ -115,14 +132,14 @@ class _Matrix:
             )
             for machine, repeat in product(settings.machines, range(1, settings.repeats + 1))
             for (workload, library, threads), steps in (later if repeat > 1 else first).items()
-            for gpu in self._places(library)
+            for gpu in self._devices(library)
         ]
         if len(found) > MAX_JOBS:
             raise UserError(f"the matrix has over {MAX_JOBS} jobs. Split it into runs.")
         return found
 
     def _entries(self, part: Part) -> Iterator[tuple[Entry, bool]]:
-        for name, library_name in product(part.workloads, filter(self._places, part.libraries)):
+        for name, library_name in product(part.workloads, filter(self._devices, part.libraries)):
             workload, library = (
                 self._registry.workloads[name],
                 self._registry.libraries[library_name],
@@ -149,7 +166,8 @@ class _Matrix:
                     if library.device == "gpu":
                         threads = (1,)
                     elif variant.serial or library.is_serial(variant.needs, size):
-                        threads = threads[:1]
+                        # Beside the most threads, where the other ways are compared with it.
+                        threads = (max(threads, key=lambda count: count or math.inf),)
                     for count, precision in product(threads, part.precisions):
                         if precision in offered:
                             yield (
@@ -170,7 +188,7 @@ class _Matrix:
             for entry in sorted(entries, key=order)
         )
 
-    def _places(self, library: str) -> tuple[int | None, ...]:
+    def _devices(self, library: str) -> tuple[int | None, ...]:
         return self._settings.gpus if self._registry.libraries[library].device == "gpu" else (None,)
 
     def _sizes_of(self, workloads: tuple[str, ...]) -> list[Size]:
@@ -192,6 +210,9 @@ class _Matrix:
     def _hint(self) -> str:
         named = self._settings.chosen.get("workloads", ())[:4]
         lines = [f"{name} takes {self._registry.workloads[name].size_syntax}." for name in named]
+        if "sizes" not in self._settings.chosen:
+            unsized = (name for name in named if not self._registry.workloads[name].default_sizes)
+            lines += [f"{name} has no default sizes: give `sizes`." for name in unsized]
         if not self._settings.gpus:
             lines.append("With gpu=none, the GPU's libraries are left out.")
         return "\n".join(["`peakbench list` shows what goes with what.", *lines])

@@ -32,7 +32,7 @@ class Cupy(Library):
         import cupyx.scipy.fft
 
         super().__init__(threads)
-        self.xp: Any = cupy
+        self.xp = cupy
         self.cupyx: Any = cupyx
         # CuPy imports without a working GPU or compiler; only a kernel shows that it has both.
         cupy.arange(2).get()

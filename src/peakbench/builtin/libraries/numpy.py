@@ -17,7 +17,6 @@ class Numpy(Library):
     # No fp16: its product bypasses BLAS and takes minutes.
     offers = dict.fromkeys(("arrays", "matmul", "transform"), FULL_PRECISIONS)
     serial = ("arrays", "transform", None)
-    xp = np
 
     def granted_threads(self) -> int:
         return min((pool["num_threads"] for pool in loaded_blas()), default=self.threads)

@@ -2,8 +2,6 @@
 
 from collections.abc import Callable
 
-import numpy as np
-
 from peakbench import Library
 from peakbench.model.arrays import Array
 from peakbench.model.precision import FULL_PRECISIONS
@@ -14,7 +12,6 @@ class Pyfftw(Library):
     packages = ("pyfftw", "numpy")
     install = "pip install pyfftw"
     offers = dict.fromkeys(("plan",), FULL_PRECISIONS)
-    xp = np
 
     def __init__(self, threads: int) -> None:
         import pyfftw

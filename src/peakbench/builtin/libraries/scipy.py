@@ -3,8 +3,6 @@
 from collections.abc import Callable
 from functools import partial
 
-import numpy as np
-
 from peakbench import Library, Size
 from peakbench.model.arrays import Array
 from peakbench.model.precision import FULL_PRECISIONS
@@ -15,7 +13,6 @@ class Scipy(Library):
     packages = ("scipy", "numpy")
     install = "pip install scipy"
     offers = dict.fromkeys(("transform", "fftconvolve"), FULL_PRECISIONS)
-    xp = np
 
     def __init__(self, threads: int) -> None:
         import scipy.fft

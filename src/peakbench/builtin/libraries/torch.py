@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Callable
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 
@@ -23,7 +23,7 @@ class Torch(Library):
         import torch
 
         super().__init__(threads)
-        self.xp: Any = torch
+        self.xp, self.pad = torch, torch.nn.functional.pad
         torch.set_num_threads(threads)
 
     def granted_threads(self) -> int:

@@ -1,7 +1,5 @@
 """The stencils in array syntax, as written and as the libraries can fuse them."""
 
-from typing import Any
-
 from peakbench import Task, variant
 from peakbench.builtin.variants.calls import writing_out
 from peakbench.model.arrays import Array
@@ -102,7 +100,7 @@ def diff_compiled(task: Task) -> Call:
 
 @variant("laplace", "compiled", needs="compile", default=False)
 def laplace_compiled(task: Task) -> Call:
-    pad: Any = task.library.xp.nn.functional.pad
+    pad = task.library.pad
 
     def write(b: Array, a: Array) -> None:
         # Padded to the whole array: assigning to the interior would read the old output too.

@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from peakbench import Precision, Size, Workload
+from peakbench.builtin.kernels.launch_cases import STEP
 from peakbench.model.arrays import widened
 from peakbench.model.workload import Reference
 
@@ -17,7 +18,7 @@ class Launch(Workload):
     default_sizes = ("100x1000",)
     precisions = ("fp64",)
     steps = 2500
-    step = 0.01
+    step = STEP
 
     def accepts(self, size: Size) -> bool:
         return size.plain and len(size.shape) == 2

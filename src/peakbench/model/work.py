@@ -1,0 +1,43 @@
+"""What a workload and a variant say of one case, in the form that is stored."""
+
+import math
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from peakbench.errors import quoted
+from peakbench.model.precision import Precision
+from peakbench.model.result import Work
+from peakbench.model.size import Size
+from peakbench.model.variant import Variant
+from peakbench.model.workload import Workload
+
+
+def work_of(
+    workload: Workload, variant: Variant, size: Size, precision: Precision, ceiling: str | None
+) -> Work:
+    sent = sum(spec.nbytes for spec in workload.inputs(size, precision))
+    busier = max(sent, workload.output(size, precision).nbytes)
+    flops, prime = workload.flops(size), workload.largest_prime(size)
+    return Work(
+        flops=None if flops is None else _number("flops", flops),
+        bytes=_number("bytes", workload.bytes(size, precision)),
+        elements=_number("elements", workload.elements(size)),
+        family=str(workload.family(size)),
+        passes=_number("passes", workload.passes(size)),
+        unit=workload.unit,
+        ceiling=ceiling,
+        link_bytes=None if variant.data == "resident" else int(busier),
+        largest_prime=None if prime is None else _number("largest_prime", prime),
+        ordinary=variant.ordinary,
+        tolerance=_number("tolerance", workload.tolerance(size, precision)),
+    )
+
+
+def _number(method: str, value: Any) -> Any:
+    """Plain, since JSON takes none of NumPy's."""
+    number = value.item() if isinstance(value, np.generic) else value
+    if not isinstance(number, Real) or not 0 <= float(number) < math.inf:
+        raise TypeError(f"`{method}` must return a number, 0 or more, not {quoted(value)}")
+    return number
