@@ -21,6 +21,7 @@ LAYERS = [
     "storage",
     "measuring",
     "settings",
+    "repeating",
     "reporting",
     "comparing",
     "publishing",

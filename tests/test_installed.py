@@ -1,6 +1,7 @@
 """The package as users get it: built into a wheel, and run far from the checkout."""
 
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -47,3 +48,22 @@ def test_the_wheel_does_the_main_job_in_an_empty_folder(installed, folder):
 
     installed("report", str(CHECKOUT / "reports" / "recorded" / "default"), "-o", "recorded page")
     assert "NVIDIA" in Path("recorded page/index.html").read_text()
+
+
+def test_the_example_is_measured_and_then_repeated_from_its_result_folder_alone(
+    installed, folder, monkeypatch
+):
+    installed("init")
+    installed("run", "sizes=1e3,8x9", "budget=0.01", "gpu=none")
+    shutil.copytree("results/default", "elsewhere/a copy")
+    Path("my_kernel.py").unlink()
+    monkeypatch.chdir("elsewhere")
+    installed("repeat", "a copy", "--with", "threadpoolctl==3.5.0")
+
+    first, again = Path("a copy"), Path("results/default-repeat")
+    columns = ["workload", "library", "variant", "size", "status", "version"]
+    table = pd.read_csv(again / "results.csv")
+    assert table[columns].equals(pd.read_csv(first / "results.csv")[columns])
+    assert list(table.query("workload == 'length'").percent_bandwidth > 0) == [True] * 4
+    before, after = (set((run / "requirements.txt").read_text().split()) for run in (first, again))
+    assert (after - before, len(after)) == ({"threadpoolctl==3.5.0"}, len(before))

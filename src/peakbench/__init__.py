@@ -5,13 +5,14 @@ from peakbench.model.library import Library
 from peakbench.model.precision import Precision
 from peakbench.model.program_library import ProgramLibrary
 from peakbench.model.size import Size
-from peakbench.model.variant import Task, variant
+from peakbench.model.variant import Call, Task, variant
 from peakbench.model.workload import Workload
 from peakbench.timing.timer import Timing, measure
 from peakbench.version import __version__
 
 __all__ = [
     "ArraySpec",
+    "Call",
     "Library",
     "Precision",
     "ProgramLibrary",

@@ -3,11 +3,19 @@
 import argparse
 import sys
 
-from peakbench.commands import compare, listing, publish, report, run
+from peakbench.commands import compare, init, listing, publish, repeat, report, run
 from peakbench.errors import exit_on_user_error
 from peakbench.version import __version__
 
-_COMMANDS = {"run": run, "list": listing, "report": report, "compare": compare, "publish": publish}
+_COMMANDS = {
+    "init": init,
+    "run": run,
+    "list": listing,
+    "report": report,
+    "compare": compare,
+    "publish": publish,
+    "repeat": repeat,
+}
 
 
 def main(argv: list[str] | None = None) -> int:
@@ -23,5 +31,9 @@ def main(argv: list[str] | None = None) -> int:
         # What follows `run` is partly Snakemake's, and its order matters.
         if words[:1] == ["run"] and not {"-h", "--help"} & set(words):
             return run.main(argparse.Namespace(words=words[1:]))
-        arguments = parser.parse_args(words)
+        if words[:1] == ["repeat"]:
+            arguments, rest = parser.parse_known_args(words)
+            arguments.words = rest
+        else:
+            arguments = parser.parse_args(words)
         return _COMMANDS[arguments.command].main(arguments)

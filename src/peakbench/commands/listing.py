@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from peakbench.hardware.cuda import DriverError, visible_gpus
 from peakbench.measuring.site import missing_reason
 from peakbench.model.registry import Registry
-from peakbench.settings.loading import load_settings, studies, workflow_folder
+from peakbench.settings.loading import load_settings_here, studies, workflow_folder
 from peakbench.settings.sources import read_config
 
 
@@ -18,7 +18,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def main(arguments: argparse.Namespace) -> int:
     config = workflow_folder() / "config"
-    registry = Registry(load_settings(config, [], arguments.words).plugins)
+    registry = Registry(load_settings_here(config, [], arguments.words).plugins)
     print("Workloads and their variants (* runs by default)", *_workloads(registry), sep="\n")
     print("\nLibraries", *_libraries(registry), sep="\n")
     print("\nStudies")

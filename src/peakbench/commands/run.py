@@ -7,7 +7,7 @@ import sys
 from itertools import pairwise, takewhile
 from pathlib import Path
 
-from peakbench.settings.loading import load_settings, workflow_folder
+from peakbench.settings.loading import load_settings_here, workflow_folder
 
 _CONFIG_FLAGS = ("--configfile", "--configfiles")
 _SETTING = re.compile(r"[^\W\d][\w-]*=")
@@ -34,7 +34,11 @@ def snakemake_command(words: list[str]) -> list[str]:
     settings, flags = _split(words)
     folder = workflow_folder()
     # Snakemake reads these before the Snakefile can, and answers a bad one with a traceback.
-    load_settings(folder / "config", _config_files(flags), settings)
+    files = _config_files(flags)
+    load_settings_here(folder / "config", files, settings)
+    if sum(flag in _CONFIG_FLAGS for flag in flags) > 1:
+        # Snakemake would keep only the last of these flags.
+        flags += ["--configfile", *map(str, files)]
     for index, (flag, value) in enumerate(pairwise(flags), 1):
         if flag == "--profile" and not Path(value).exists() and (folder / value).is_dir():
             flags[index] = str(folder / value)

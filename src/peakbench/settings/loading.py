@@ -15,6 +15,7 @@ from peakbench.settings.sources import read_config, read_words
 MAX_REPEATS = 100
 MAX_PARTS = 200
 EVERY_WORKLOAD = "*"
+FOLDER_CONFIG = Path("peakbench.yaml")
 
 Sizes = dict[str, tuple[Size, ...]]
 """By workload, or for `EVERY_WORKLOAD`."""
@@ -53,7 +54,7 @@ class Settings:
 
 def workflow_folder() -> Path:
     """Where the Snakefile and config/ are: inside an installed wheel, or the checkout."""
-    package = Path(__file__).parents[1]
+    package = Path(__file__).parents[1].resolve()
     return package / "bundled" if (package / "bundled").is_dir() else package.parents[1]
 
 
@@ -63,7 +64,26 @@ def studies(config: Path) -> dict[str, Path]:
 
 def load_settings(config: Path, files: Iterable[Path], words: Iterable[str]) -> Settings:
     """`config` is the workflow's config folder; `files` and then `words` override it."""
-    texts = [*(_with_plugins_beside(path) for path in files), read_words(words)]
+    return _layered(config, [*map(_with_plugins_beside, files), read_words(words)])
+
+
+def reads_folder_config(files: list[Path]) -> bool:
+    return not files and FOLDER_CONFIG.is_file()
+
+
+def load_settings_here(config: Path, files: list[Path], words: Iterable[str]) -> Settings:
+    """As `load_settings`, with the working folder's config where no file is given."""
+    if not reads_folder_config(files):
+        return load_settings(config, files, words)
+    given, typed = _with_plugins_beside(FOLDER_CONFIG), read_words(words)
+    if "study" in _parse(typed):
+        # A file that nobody named must not turn the study that was named into something else.
+        aside = {*_PART_KEYS, "parts", "run", "question"}
+        given = {key: value for key, value in given.items() if key.strip().lower() not in aside}
+    return _layered(config, [given, typed])
+
+
+def _layered(config: Path, texts: list[dict[str, Any]]) -> Settings:
     user = [_parse(given) for given in texts]
     chosen = {key: value for layer in user for key, value in layer.items()}
     shipped = [_parse(read_config(config / "config.yaml"))]

@@ -70,7 +70,7 @@ class Invocation:
             write_order(path, Order(series, plan.settings.retry, f"{number}/{len(self.due)}"))
         selection = replace(plan.selection(), notices=self._notices)
         draft = {"selection": asdict(selection), "receipts": list(map(str, self.receipts))}
-        write_whole(plan.draft, json.dumps(draft))
+        write_whole(plan.draft, json.dumps(draft | {"recipe": plan.recipe()}))
         if self.due:
             print(self._opening_line(list(self.due.values())), flush=True)
 

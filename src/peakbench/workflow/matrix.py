@@ -38,7 +38,7 @@ def expand(settings: Settings, registry: Registry) -> list[Series]:
     matrix = _Matrix(settings, registry)
     with blaming_plugins():
         for part in settings.parts:
-            matrix.add(_with_plugins(part, settings, registry))
+            matrix.add(with_plugins(part, settings, registry))
     matrix.check_choices()
     matrix.check_plugin_work()
     matrix.add_ceilings()
@@ -222,11 +222,11 @@ def _listed(sizes: Sizes, workload: str) -> tuple[Size, ...] | None:
     return sizes.get(workload, sizes.get(EVERY_WORKLOAD))
 
 
-def _with_plugins(part: Part, settings: Settings, registry: Registry) -> Part:
+def with_plugins(part: Part, settings: Settings, registry: Registry) -> Part:
     """What a plug-in adds is measured unless the user has named what to measure."""
     if "libraries" not in settings.chosen:
         added = [name for name in registry.libraries if name not in registry.built_in_libraries]
-        part = replace(part, libraries=(*part.libraries, *added))
+        part = replace(part, libraries=tuple(dict.fromkeys((*part.libraries, *added))))
     if not settings.chosen.keys() & {"workloads", "study", "parts"}:
         added = [name for name in registry.workloads if name not in registry.built_in_workloads]
         part = replace(part, workloads=(*part.workloads, *added))

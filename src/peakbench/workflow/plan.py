@@ -8,11 +8,12 @@ from peakbench.errors import UserError, unknown_name
 from peakbench.hardware.environment import scrub
 from peakbench.model.registry import Registry
 from peakbench.model.series import Series
+from peakbench.repeating.recipe import Recipe, recipe_of
 from peakbench.settings.loading import Settings
 from peakbench.settings.machines import fan_out
 from peakbench.storage.receipts import results_folder
 from peakbench.storage.selection import Selection
-from peakbench.workflow.matrix import expand
+from peakbench.workflow.matrix import expand, with_plugins
 
 
 class Plan:
@@ -79,6 +80,12 @@ class Plan:
             given["plugins"] = [scrub(path) for path in settings.plugins]
         machines = {name: machine.published() for name, machine in self.machines.items()}
         return Selection(settings.run, [], settings.question, given, machines)
+
+    def recipe(self) -> Recipe:
+        settings, registry = self.settings, self.registry
+        parts = tuple(with_plugins(part, settings, registry) for part in settings.parts)
+        used = {series.library for series in self.series}
+        return recipe_of(replace(settings, parts=parts), registry, used)
 
     def _check_expected_names(self) -> None:
         """A slip in one would leave the figure unchecked for good."""

@@ -16,7 +16,7 @@ from typing import Any
 
 from peakbench.errors import exit_on_user_error
 from peakbench.measuring.connection import OWNER_VARIABLE
-from peakbench.settings.loading import load_settings
+from peakbench.settings.loading import FOLDER_CONFIG, load_settings_here, reads_folder_config
 from peakbench.workflow import slurm
 from peakbench.workflow.failures import explain_failures, notice_preemption
 from peakbench.workflow.invocation import Invocation
@@ -47,7 +47,9 @@ class Wiring:
             words = given.config_args or []
             words = _unpacked(words) if workflow.remote_exec else words
             config = Path(workflow.basedir) / "config"
-            self.plan = Plan(load_settings(config, files, words))
+            if workflow.is_main_process and reads_folder_config(files):
+                print(f"peakbench: reading {FOLDER_CONFIG}", file=sys.stderr)
+            self.plan = Plan(load_settings_here(config, files, words))
         # Named afresh, so that no other invocation's flag can pass for this one's.
         self.tabulated = f"{self.plan.work}/tabulated-{uuid.uuid4().hex[:8]}"
         self._on_cluster = any(machine.allocation for machine in self.plan.settings.machines)

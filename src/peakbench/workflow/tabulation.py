@@ -1,10 +1,11 @@
-"""Turns the jobs' receipts into the run's selection and its table."""
+"""Turns the jobs' receipts into the run's selection, its recipe and its table."""
 
 import json
 from dataclasses import replace
 from pathlib import Path
 
 from peakbench.errors import UserError
+from peakbench.repeating.recipe import write_recipe
 from peakbench.reporting.table import load_results, write_csv
 from peakbench.storage.receipts import read_receipt
 from peakbench.storage.records import read_latest, record_files
@@ -28,5 +29,6 @@ def tabulate(draft_file: Path, csv: Path) -> None:
         keys=list(dict.fromkeys(keys)),
         notices=list(dict.fromkeys(notices)),
     )
+    write_recipe(csv.parent, draft.get("recipe", {}))
     write_selection(csv.parent, selection)
     write_csv(load_results([csv.parent]).table, csv)

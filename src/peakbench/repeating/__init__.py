@@ -1,0 +1,1 @@
+"""Writing down what a run needs, and building it again elsewhere."""

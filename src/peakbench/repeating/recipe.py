@@ -1,0 +1,46 @@
+"""The files in a result folder that repeat its run: packages, settings and plug-ins."""
+
+import platform
+from collections.abc import Iterable
+from pathlib import Path
+
+import yaml
+
+from peakbench.model.registry import Registry
+from peakbench.repeating.packages import imported_by, pinned
+from peakbench.settings.loading import Settings
+from peakbench.settings.writing import spelt_out
+from peakbench.storage.files import write_whole
+from peakbench.version import __version__
+
+REQUIREMENTS = "requirements.txt"
+SETTINGS = "settings.yaml"
+
+Recipe = dict[str, str]
+"""Each file's text, by its path in the result folder."""
+
+
+def recipe_of(settings: Settings, registry: Registry, libraries: Iterable[str]) -> Recipe:
+    """`libraries` are those that the run uses."""
+    plugins = [Path(path).resolve() for path in settings.plugins]
+    copies = [f"plugins/{number}/{path.name}" for number, path in enumerate(plugins, 1)]
+    given = spelt_out(settings) | ({"plugins": copies} if copies else {})
+    text = yaml.safe_dump(given, sort_keys=False, allow_unicode=True, default_flow_style=None)
+    recipe = {SETTINGS: f"# Every setting of the run, but for its machines.\n{text}"}
+    for plugin, copy in zip(plugins, copies, strict=True):
+        declared = (each for each in registry.variants if registry.file_of(each) == plugin)
+        kernels = (path.resolve() for each in declared for path in each.kernels)
+        for path in (plugin, *(path for path in kernels if path.is_relative_to(plugin.parent))):
+            name = Path(copy).parent / path.relative_to(plugin.parent)
+            recipe[str(name)] = path.read_bytes().decode(errors="surrogateescape")
+
+    used = [registry.libraries[name] for name in libraries]
+    wanted = {name for each in used for needed in each.packages for name in needed.split("|")}
+    lines = [f"# peakbench {__version__} on Python {platform.python_version()}"]
+    lines += [f"{name}=={pin}" for name, pin in pinned(wanted | imported_by(plugins)).items()]
+    return recipe | {REQUIREMENTS: "\n".join(lines) + "\n"}
+
+
+def write_recipe(folder: Path, recipe: Recipe) -> None:
+    for name, text in recipe.items():
+        write_whole(folder / name, text.encode(errors="surrogateescape"))
