@@ -67,6 +67,12 @@ def test_one_process_is_unclear_with_advice(compare):
     assert "raise `repeats`" in text
 
 
+def test_ceilings_of_one_process_do_not_bring_advice_that_was_already_taken(compare):
+    old, new = ([record(time, size="2"), *thrice(time)] for time in (1.0, 1.2))
+    assert "repeats=3" in compare(old[:1], new[:1])[2]
+    assert "repeats=3" not in compare(old, new)[2]
+
+
 def test_a_change_says_what_may_have_disturbed_it(compare):
     text = compare([record(1.0)], [record(3.0, flags=["cpu_load"])])[2]
     assert "slower   one process: noise assumed; new run shared the CPU" in text

@@ -7,6 +7,7 @@ import pytest
 
 from peakbench.hardware.cpu import usable_cpus
 from peakbench.measuring import admission
+from peakbench.measuring.connection import Connection
 from peakbench.model.series import Method, Step
 from peakbench.storage.records import read_latest, record_files
 
@@ -149,6 +150,21 @@ def test_blas_has_the_threads_the_row_reports(supervise, monkeypatch, threads):
 def test_a_serial_operation_reports_one_thread(supervise):
     (result,) = supervise("call", workload="fft")
     assert (result.status, result.case.threads) == ("ok", 1)
+
+
+@pytest.mark.parametrize(
+    ("name", "busy", "several"), [("fine", 1.0, False), ("fine", 1.9, True), ("call", 1.9, False)]
+)
+def test_own_code_on_numpy_counts_as_serial_unless_it_keeps_more_cpus_busy(
+    supervise, monkeypatch, name, busy, several
+):
+    answer = {"status": "ok", "timing": {"time_s": 1.0, "busy_cpus": busy}}
+    opened = {"builds": {}, "threads": usable_cpus()}
+    monkeypatch.setattr(
+        Connection, "ask", lambda _, asked, *__: answer if "size" in asked else opened
+    )
+    (result,) = supervise(name, workload="fft" if name == "call" else "copy")
+    assert result.case.threads == (usable_cpus() if several else 1)
 
 
 def test_a_library_with_other_threads_than_asked_still_runs_its_serial_cases(supervise):

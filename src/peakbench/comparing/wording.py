@@ -61,8 +61,8 @@ def advice(comparison: Comparison) -> str:
     unclear = comparison.having("compared", "unclear")
     if not unclear:
         return ""
-    single = sum(min(row["old_repeats"], row["new_repeats"]) == 1 for row in unclear)
-    if 2 * single >= len(unclear):
+    # Of all rows, since the ceilings have one process whatever `repeats` says.
+    if all(min(r["old_repeats"], r["new_repeats"]) == 1 for r in comparison.having("compared")):
         return (
             "One process a case cannot show how much processes differ, so only gross changes are "
             "called. To settle the unclear cases, raise `repeats` in both runs: repeats=3 or more."

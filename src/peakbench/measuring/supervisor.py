@@ -21,6 +21,7 @@ from peakbench.storage.records import Record, RecordWriter, read_latest, record_
 
 # Importing a large library from a cold network disk is not the case's fault.
 _MIN_OPENING_TIMEOUT_S = 120
+_SEVERAL_CPUS = 1.25
 
 
 class Supervisor:
@@ -92,12 +93,20 @@ class Supervisor:
             return replace(blank, status="skipped", cause="too_many_threads", reason=reason)
         step = {name: getattr(blank.case, name) for name in ("variant", "precision", "size")}
         try:
-            result = replace(blank, **self._worker.ask(step))
+            result = self._with_threads_seen(pending, replace(blank, **self._worker.ask(step)))
         except WorkerLostError as lost:
             result = replace(blank, status=lost.status, reason=str(lost))
         # A fault can leave the library or the device in a state that spoils later cases.
         if result.status != "ok":
             self._dismiss_worker()
+        return result
+
+    def _with_threads_seen(self, pending: Pending, result: Result) -> Result:
+        """A variant's own code is only presumed serial on NumPy: it may well call the BLAS."""
+        presumed = pending.variant.needs is None and not pending.variant.serial
+        busy = result.timing.get("busy_cpus", 0) > _SEVERAL_CPUS
+        if presumed and busy and result.case.device == "cpu":
+            return replace(result, case=replace(result.case, threads=self._granted))
         return result
 
     def _open_worker(self) -> None:

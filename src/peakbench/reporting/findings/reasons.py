@@ -11,6 +11,10 @@ from peakbench.reporting.limits import fits_cache, host_sets_pace, memory_share
 _MEASURED_PEAK_SLACK = 110
 # Arrays up to this many times the cache still find a useful part of themselves in it.
 _PARTLY_CACHED = 4
+_MEASURE_AGAIN = (
+    ". A shared machine can be slow for seconds: to measure the peaks again, give this run "
+    "workloads=copy,fma sizes=auto --forceall, then its own settings once more"
+)
 _EXCESS_WORDS = {
     "cache": "in cache",
     "partly_cache": "partly in cache",
@@ -138,7 +142,8 @@ def _above_compute(row: CaseRow) -> tuple[str, str]:
 def _above_timing(share: float, source: str) -> tuple[str, str]:
     if source == "measured" and share <= _MEASURED_PEAK_SLACK:
         return "measured_peak", "that peak is itself a timing, and the true one is a little higher"
-    return "", f"neither cache nor clocks explain it, so doubt the {source} peak or this figure"
+    doubt = f"neither cache nor clocks explain it, so doubt the {source} peak or this figure"
+    return "", doubt + (_MEASURE_AGAIN if source == "measured" else "")
 
 
 def _in_cache(row: CaseRow) -> str:
