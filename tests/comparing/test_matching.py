@@ -42,6 +42,10 @@ def test_equal_thread_counts_match_before_whole_machines():
     assert pairs([record(1)], new) == [(None, 2), (1, 3)]
 
 
+def test_a_call_that_stopped_using_its_threads_is_still_the_same_case():
+    assert pairs([record(1)], [record(2, threads=1, environment={"threads": 8})]) == [(1, 2)]
+
+
 def test_several_machines_go_by_name():
     old = [record(1, machine="a"), record(2, machine="b")]
     new = [record(3, machine="c"), record(4, machine="a")]

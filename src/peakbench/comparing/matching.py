@@ -55,7 +55,8 @@ def match(old: list[Measured], new: list[Measured]) -> list[Pair]:
     """Every case once: the new run's in its order, then those that only the old one has.
 
     Machines and GPU indices go by name, unless each side has just one. Thread counts must be
-    equal, unless both cases use their whole machine.
+    equal, unless both cases use their whole machine, or were given the same count: an upgrade
+    can change how many of those a call uses.
     """
     by_machine = any(len({each.case.machine for each in side}) > 1 for side in (old, new))
     by_gpu = any(len({each.case.gpu for each in side} - {None}) > 1 for side in (old, new))
@@ -67,6 +68,7 @@ def match(old: list[Measured], new: list[Measured]) -> list[Pair]:
         lambda each: (place(each), each.case.threads, each.row["hardware"]),
         lambda each: (place(each), each.case.threads),
         lambda each: (place(each), "all" if each.uses_every_cpu else each.case.threads),
+        lambda each: (place(each), each.records[0].environment.get("threads", each.case.threads)),
     ]
     partners: dict[int, int] = {}
     for key in closest_first:
