@@ -9,6 +9,7 @@ from pathlib import Path
 
 import psutil
 import pytest
+from manual import examples
 from workflow.project import wait_until
 
 from peakbench.hardware.cpu import usable_cpus
@@ -160,3 +161,19 @@ def test_julia_has_the_threads_the_row_reports(supervise, monkeypatch, threads):
     (result,) = supervise(Step("threads", "fp64", "3x5"), library="julia", threads=threads)
     assert result.status == "ok"
     assert result.case.threads == int(Path("threads").read_text()) == (threads or usable_cpus())
+
+
+@needs_julia
+def test_the_manuals_julia_kernel(supervise):
+    Path("faults.py").write_text(examples("extending.md")[-2])
+    Path("mine.jl").write_text(*examples("extending.md", "julia"))
+    (result,) = supervise(Step("slices", "fp32", "5x7"), library="julia", workload="diff_y")
+    assert (result.status, result.case.threads) == ("ok", 1)
+
+
+def test_the_manuals_library_for_another_language(supervise):
+    Path("faults.py").write_text(examples("extending.md")[-1])
+    Path("serve").write_text(f"#!{sys.executable}{PROGRAM}")
+    Path("serve").chmod(0o755)
+    (result,) = supervise("loop", library="fortran")
+    assert result.status == "ok"

@@ -1,7 +1,7 @@
-import re
 from pathlib import Path
 
 import pytest
+from manual import examples
 
 from peakbench.errors import UserError
 from peakbench.measuring.trial import Problem, Trial
@@ -12,9 +12,14 @@ from peakbench.model.size import parse_size
 from peakbench.settings.loading import load_settings, workflow_folder
 from peakbench.workflow.matrix import expand
 
-MANUAL = (Path(__file__).parents[2] / "docs" / "extending.md").read_text()
-EXAMPLES = re.findall(r"```python\n(.*?)```", MANUAL, re.DOTALL)
-CASES = [("gemm", "numpy", "einsum"), ("square", "numpy", "ufunc"), ("ifft", "fftpack", "call")]
+*EXAMPLES, _, _ = examples("extending.md")  # The last two are run in test_programs.py.
+EXAMPLES += examples("repeat.md")
+CASES = [
+    ("gemm", "numpy", "einsum"),
+    ("square", "numpy", "ufunc"),
+    ("ifft", "fftpack", "call"),
+    ("gemm", "numpy", "strided"),
+]
 
 
 def measured(text, case, file="mine.py"):
@@ -28,7 +33,7 @@ def measured(text, case, file="mine.py"):
 @pytest.mark.parametrize(
     ("example", "case"),
     list(zip(EXAMPLES, CASES, strict=True)),
-    ids=["variant", "workload", "library"],
+    ids=["variant", "workload", "library", "upgrade"],
 )
 def test_the_manuals_examples_are_measured_even_from_a_file_named_numpy(folder, example, case):
     assert measured(example, case, "numpy.py").timing["time_s"] > 0

@@ -1,0 +1,9 @@
+"""The code in the docs, so that tests run what users copy."""
+
+import re
+from pathlib import Path
+
+
+def examples(page, language="python"):
+    text = (Path(__file__).parents[1] / "docs" / page).read_text(encoding="utf-8")
+    return re.findall(rf"```{language}\n(.*?)```", text, re.DOTALL)
