@@ -37,9 +37,7 @@ SLOWED = "COMPARE_VERDICTS_SLOWED"
 SIZES = {"cpu": range(100, 600, 10), "gpu": range(1100, 2100, 20)}
 MOST_CHANGED = {"cpu": 0.05, "gpu": 0.02}
 LEAST_CAUGHT = 0.90
-SPIN = r"""extern "C" __global__ void spin(long long cycles) {
-    for (const long long start = clock64(); clock64() - start < cycles;) {}
-}"""
+SPIN = SCRIPT.with_name("spin.cu").read_text()
 # What a second kernel adds to a call even if it is empty.
 EMPTY_KERNEL_S = 1.5e-6
 

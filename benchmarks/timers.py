@@ -34,12 +34,7 @@ from peakbench.timing.timer import Stopwatch
 
 Function = Callable[[], object]
 
-SPIN = cupy.RawKernel(
-    r"""extern "C" __global__ void spin(long long cycles) {
-        for (const long long start = clock64(); clock64() - start < cycles;) {}
-    }""",
-    "spin",
-)
+SPIN = cupy.RawKernel(Path(__file__).with_name("spin.cu").read_text(), "spin")
 
 
 def uncapturable(call: Function) -> Function:
@@ -66,6 +61,8 @@ def subjects() -> dict[str, Function]:
     for n in (128, 256, 1000, 2048):
         a, b, out = cupy.random.rand(3, n, n, dtype=cupy.float32)
         found[f"cuBLAS {n}"] = partial(cupy.matmul, a, b, out=out)
+    a, b, out = torch.rand(3, 256, 256, device="cuda")
+    found["cuBLAS 256, through PyTorch"] = partial(torch.matmul, a, b, out=out)
     return dict(found)
 
 
@@ -144,7 +141,7 @@ def main() -> None:
             f" | {np.median(benchmark(call, n_repeat=200, name=name).gpu_times) * 1e6:.2f}"
             f" | {do_bench(call, return_mode='median') * 1e3:.2f}"
         )
-    pairs = {"spin 3 us": 151, "cuFFT 4000x4000": 21}
+    pairs = {"spin 3 us": 251, "cuFFT 4000x4000": 21}
     costs = {name: polling_cost(calls[name], count) for name, count in pairs.items()}
     print(cold_cache())
     print("| Call | CUPTI | `device_s` | Method | `time_s` | CuPy's | Triton's |")

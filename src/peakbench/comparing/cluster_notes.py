@@ -28,10 +28,9 @@ def missed_figures(results: Results) -> list[str]:
 
 
 def _by_run(results: Results) -> Iterator[tuple[pd.DataFrame, Machines]]:
-    """By their records, since runs from different folders may share a name."""
-    for run in results.runs:
-        own = set(map(id, run.records))
-        rows = [index for index, records in enumerate(results.records) if id(records[0]) in own]
+    indices = results.run_indices()
+    for number, run in enumerate(results.runs):
+        rows = [row for row, index in enumerate(indices) if index == number]
         yield results.table.iloc[rows], run.selection.machines
 
 

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
-from peakbench.storage.records import Record
+from peakbench.storage.records import Record, by_environment
 from peakbench.storage.selection import Selection
 
 Facts = dict[tuple[str, str], str]
@@ -36,16 +36,15 @@ class Difference(NamedTuple):
 
 def facts_of(records: Iterable[Record], selection: Selection) -> Facts:
     found: dict[tuple[str, str], set[str]] = defaultdict(set)
-    # The records of one file share one environment.
-    shared = {id(record.environment): record for record in records}
-    for record in shared.values():
+    samples = [group[0] for group in by_environment(records)]
+    for record in samples:
         for group, name, value in _record_facts(record):
             if value not in (None, ""):
                 found[group, name].add(_text(value))
     for name, value in selection.given.items():
         if name != "run":
             found["settings", name].add(_text(value))
-    for machine in {record.result.case.machine for record in shared.values()}:
+    for machine in {record.result.case.machine for record in samples}:
         for name, value in selection.machines.get(machine, {}).items():
             if value not in (None, "", {}, []):
                 found["settings", f"machine's {name}"].add(_text(value))

@@ -42,13 +42,7 @@ Pair = tuple[Measured | None, Measured | None]
 
 def measured_cases(results: Results) -> list[Measured]:
     """The results are of one run."""
-    table = results.table.astype(object)
-    names, rows = list(table), table.where(table.notna(), None).to_numpy().tolist()
-    evidences = evidence_of_run(results.records)
-    return [
-        Measured(dict(zip(names, row, strict=True)), records, evidence)
-        for row, records, evidence in zip(rows, results.records, evidences, strict=True)
-    ]
+    return list(map(Measured, results.rows(), results.records, evidence_of_run(results.records)))
 
 
 def match(old: list[Measured], new: list[Measured]) -> list[Pair]:

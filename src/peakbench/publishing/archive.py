@@ -4,13 +4,12 @@ import io
 import tempfile
 import zipfile
 import zlib
-from collections import defaultdict
 from dataclasses import replace
 from pathlib import Path
 
 from peakbench.errors import UserError
 from peakbench.storage.files import write_whole
-from peakbench.storage.records import Record, UnreadableError, write_record_file
+from peakbench.storage.records import UnreadableError, by_environment, write_record_file
 from peakbench.storage.selection import StoredRun, read_run, write_selection
 
 _PROBLEMS = "problems.txt"
@@ -19,15 +18,11 @@ _ZIP_ERRORS = (OSError, EOFError, zipfile.BadZipFile, zlib.error, NotImplemented
 
 def write_archive(path: Path, run: StoredRun) -> None:
     """Only the run's selection goes in: whatever else its folder held stays private."""
-    files: dict[int, list[Record]] = defaultdict(list)
-    for record in run.records:
-        # The records of one file share one environment.
-        files[id(record.environment)].append(record)
     content = io.BytesIO()
     with tempfile.TemporaryDirectory() as scratch, zipfile.ZipFile(content, "w") as archive:
         folder = Path(scratch)
         write_selection(folder, run.selection)
-        for number, records in enumerate(files.values(), start=1):
+        for number, records in enumerate(by_environment(run.records), start=1):
             write_record_file(folder / "records" / "published" / f"{number}.json.gz", records)
         if run.problems:
             write_whole(folder / _PROBLEMS, "\n".join(run.problems) + "\n")

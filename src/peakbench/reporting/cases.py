@@ -71,14 +71,9 @@ class CaseRow(SimpleNamespace):
 
 
 def case_rows(results: Results) -> list[CaseRow]:
-    table = results.table
-    cells = table.astype(object).where(table.notna(), None)
-    names = list(table.columns)
     rows = [
-        CaseRow(**dict(zip(names, values, strict=True)), index=index, records=records)
-        for index, (values, records) in enumerate(
-            zip(cells.to_numpy().tolist(), results.records, strict=True)
-        )
+        CaseRow(**cells, index=index, records=results.records[index])
+        for index, cells in enumerate(results.rows())
     ]
     _name_places(rows, results)
     for row in rows:
@@ -143,14 +138,9 @@ def run_labels(results: Results) -> list[str]:
 
 def _name_places(rows: list[CaseRow], results: Results) -> None:
     labels = run_labels(results)
-    run_of = {
-        id(record): label
-        for label, run in zip(labels, results.runs, strict=True)
-        for record in run.records
-    }
     several_states = len({row.cache for row in rows}) > 1
-    for row in rows:
-        run = f"{run_of[id(row.records[0])]}: " if len(labels) > 1 else ""
+    for row, index in zip(rows, results.run_indices(), strict=True):
+        run = f"{labels[index]}: " if len(labels) > 1 else ""
         row.place = run + row.machine + (f", {row.cache} cache" if several_states else "")
 
 

@@ -6,6 +6,7 @@ from typing import Any
 
 from peakbench.reporting import units
 from peakbench.reporting.cases import CaseRow, grouped
+from peakbench.storage.records import Record, by_environment
 from peakbench.storage.selection import Selection
 
 
@@ -31,9 +32,8 @@ def software(rows: list[CaseRow]) -> dict[str, dict[str, str]]:
     found = {}
     for place, group in grouped(rows, "place").items():
         facts: dict[str, dict[str, None]] = {}
-        environments = {id(row.records[0].environment): row for row in group}
-        for row in environments.values():
-            for name, value in _facts(row).items():
+        for record, *_ in by_environment(row.records[0] for row in group):
+            for name, value in _facts(record).items():
                 if value:
                     facts.setdefault(name, {})[str(value)] = None
         found[place] = {name: ", ".join(values) for name, values in facts.items()}
@@ -46,8 +46,8 @@ def command(selection: Selection) -> str:
     return shlex.join(["peakbench", "run", *words])
 
 
-def _facts(row: CaseRow) -> dict[str, Any]:
-    facts = row.records[0].environment
+def _facts(record: Record) -> dict[str, Any]:
+    facts = record.environment
     gpu = facts["gpu"] or {}
     builds = "; ".join(f"{name} {value}" for name, value in facts.get("builds", {}).items())
     return {
@@ -58,7 +58,7 @@ def _facts(row: CaseRow) -> dict[str, Any]:
         "GPU driver": gpu.get("driver"),
         "CUDA": gpu.get("cuda"),
         **facts["packages"],
-        f"{row.library} build": builds,
+        f"{record.result.case.library} build": builds,
         **facts.get("variables", {}),
     }
 

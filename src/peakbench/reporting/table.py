@@ -38,6 +38,16 @@ class Results:
     """For each row of the table, its records: one a process."""
     runs: list[StoredRun]
 
+    def rows(self) -> list[dict[str, Any]]:
+        """With None for an empty cell."""
+        names, cells = list(self.table), self.table.astype(object).where(self.table.notna(), None)
+        return [dict(zip(names, values, strict=True)) for values in cells.to_numpy().tolist()]
+
+    def run_indices(self) -> list[int]:
+        """Each row's run, found by its records, since runs may share a name."""
+        index_of = {id(record): n for n, run in enumerate(self.runs) for record in run.records}
+        return [index_of[id(records[0])] for records in self.records]
+
 
 def load_results(folders: Iterable[Path]) -> Results:
     return results_of([read_run(folder) for folder in folders])

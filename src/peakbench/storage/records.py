@@ -49,6 +49,14 @@ def record_files(folder: Path, machine: str = "*", series: str = "") -> list[Pat
     return sorted((folder / "records").glob(f"{machine}/{series}*.json.gz"))
 
 
+def by_environment(records: Iterable[Record]) -> list[list[Record]]:
+    """Those that came from one file share one environment."""
+    groups: dict[int, list[Record]] = {}
+    for record in records:
+        groups.setdefault(id(record.environment), []).append(record)
+    return list(groups.values())
+
+
 def read_latest(files: Iterable[Path]) -> tuple[dict[str, Record], list[str]]:
     """The newest record of each key, and a message for each file that could not be read."""
     latest: dict[str, Record] = {}

@@ -1,10 +1,14 @@
-"""Makes a timed call out of a function that writes in place."""
+"""What the variants that run a hand-written kernel in place have in common."""
 
 from collections.abc import Callable
 
 from peakbench import Task
+from peakbench.builtin.kernels import files
 from peakbench.model.arrays import Array
 from peakbench.model.variant import Call
+
+LOOPS = {"library": "numba", "temporaries": 0, "kernels": files("numba_loops.py")}
+STREAMS = LOOPS | {"kernels": files("numba_streams.py", "numba_vectors.py")}
 
 
 def writing_out(task: Task, function: Callable[..., object], *arguments: object) -> Call:

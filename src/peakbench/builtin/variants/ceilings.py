@@ -4,45 +4,43 @@ import numpy as np
 
 from peakbench import Task, variant
 from peakbench.builtin.kernels import blocks_for, cuda_kernel, files
-from peakbench.builtin.variants.calls import flat, writing_out
+from peakbench.builtin.variants.calls import LOOPS, STREAMS, flat, writing_out
 from peakbench.model.variant import Call
 
-_LOOPS = {"library": "numba", "temporaries": 0, "kernels": files("numba_loops.py")}
-_STREAMS = _LOOPS | {"kernels": files("numba_streams.py", "numba_vectors.py")}
 _CUDA = {"library": "cupy", "temporaries": 0, "kernels": files("ceilings.cu")}
 _BLOCK = 256
 _FMA_CHAINS = 16
 
 
-@variant("copy", "parallel", **_LOOPS)
+@variant("copy", "parallel", **LOOPS)
 def parallel_copy(task: Task) -> Call:
     from peakbench.builtin.kernels.numba_loops import copy
 
     return writing_out(task, copy, *flat(task))
 
 
-@variant("copy", "streaming", **_STREAMS)
+@variant("copy", "streaming", **STREAMS)
 def streaming_copy(task: Task) -> Call:
     from peakbench.builtin.kernels.numba_streams import copy
 
     return writing_out(task, copy, *flat(task))
 
 
-@variant("triad", "parallel", default=False, **_LOOPS)
+@variant("triad", "parallel", default=False, **LOOPS)
 def parallel_triad(task: Task) -> Call:
     from peakbench.builtin.kernels.numba_loops import triad
 
     return writing_out(task, triad, *flat(task), task.out.dtype.type(task.workload.scale))
 
 
-@variant("triad", "streaming", **_STREAMS)
+@variant("triad", "streaming", **STREAMS)
 def streaming_triad(task: Task) -> Call:
     from peakbench.builtin.kernels.numba_streams import scaled_sum
 
     return writing_out(task, scaled_sum, *flat(task), task.out.dtype.type(task.workload.scale))
 
 
-@variant("fma", "registers", **_LOOPS | {"kernels": files("numba_fma.py", "numba_vectors.py")})
+@variant("fma", "registers", **LOOPS | {"kernels": files("numba_fma.py", "numba_vectors.py")})
 def cpu_fma(task: Task) -> Call:
     from peakbench.builtin.kernels.numba_fma import fma
 

@@ -3,17 +3,14 @@
 import numpy as np
 
 from peakbench import Task, variant
-from peakbench.builtin.kernels import files
-from peakbench.builtin.variants.calls import flat, writing_out
+from peakbench.builtin.variants.calls import LOOPS, STREAMS, flat, writing_out
 from peakbench.model.variant import Call
 
-_LOOPS = {"library": "numba", "temporaries": 0, "kernels": files("numba_loops.py")}
-_STREAMS = _LOOPS | {"default": False, "kernels": files("numba_streams.py", "numba_vectors.py")}
 # Three planes' worth of a band this large stay in a core's own cache.
 _BAND_BYTES = 2**16
 
 
-@variant("diff_y", "parallel", **_LOOPS)
+@variant("diff_y", "parallel", **LOOPS)
 def diff_parallel(task: Task) -> Call:
     from peakbench.builtin.kernels.numba_loops import difference
 
@@ -21,7 +18,7 @@ def diff_parallel(task: Task) -> Call:
     return writing_out(task, difference, b[row:], b[:-row], a)
 
 
-@variant("laplace", "parallel", **_LOOPS)
+@variant("laplace", "parallel", **LOOPS)
 def laplace_parallel(task: Task) -> Call:
     from peakbench.builtin.kernels.numba_loops import laplace_2d, laplace_3d
 
@@ -30,7 +27,7 @@ def laplace_parallel(task: Task) -> Call:
     return writing_out(task, kernel, b, task.out, b.dtype.type(2 * b.ndim))
 
 
-@variant("diff_y", "streaming", **_STREAMS)
+@variant("diff_y", "streaming", default=False, **STREAMS)
 def diff_streaming(task: Task) -> Call:
     from peakbench.builtin.kernels.numba_streams import scaled_sum
 
@@ -38,7 +35,7 @@ def diff_streaming(task: Task) -> Call:
     return writing_out(task, scaled_sum, b[row:], b[:-row], a, b.dtype.type(-1))
 
 
-@variant("laplace", "streaming", **_STREAMS)
+@variant("laplace", "streaming", default=False, **STREAMS)
 def laplace_streaming(task: Task) -> Call:
     from peakbench.builtin.kernels.numba_streams import laplace
     from peakbench.builtin.kernels.numba_vectors import LINE_BYTES
