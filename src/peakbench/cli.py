@@ -1,6 +1,7 @@
 """The `peakbench` command."""
 
 import argparse
+import signal
 import sys
 
 from peakbench.commands import compare, init, listing, publish, repeat, report, run
@@ -36,4 +37,7 @@ def main(argv: list[str] | None = None) -> int:
             arguments.words = rest
         else:
             arguments = parser.parse_args(words)
-        return _COMMANDS[arguments.command].main(arguments)
+        try:
+            return _COMMANDS[arguments.command].main(arguments)
+        except KeyboardInterrupt:
+            return 128 + signal.SIGINT

@@ -13,6 +13,7 @@ from manual import examples
 from workflow.project import wait_until
 
 from peakbench.hardware.cpu import usable_cpus
+from peakbench.model.program_library import is_credible
 from peakbench.model.series import Method, Step
 from peakbench.storage.records import read_latest, record_files
 
@@ -40,10 +41,11 @@ for line in requests:
         if way != "lazy" or not calls:
             out[...] = source
         calls += 1
+        time.sleep(0 if way == "once" else int(words[0]) * 0.00025)
         arrays["answer"] = out.astype("float64") if way == "widens" else out
         said = {
             "chatty": "hello", "fails": "error no good", "greedy": "out_of_memory too much",
-            "timeless": "ok nan",
+            "timeless": "ok nan", "once": "ok 1e-6", "milliseconds": "ok 1000",
         }.get(way, f"ok {int(words[0]) * 0.00025}")
         if way == "dies":
             os.abort()
@@ -59,20 +61,19 @@ import sys
 from peakbench import ProgramLibrary, variant
 
 class StandIn(ProgramLibrary):
-    name = "stand-in"
-
-    def command(self):
-        return [sys.executable, "-c", {PROGRAM!r}]
+    name, command = "stand-in", [sys.executable, "-c", {PROGRAM!r}]
 
 def prepare(task, function):
     if task.library.name == "julia":
-        task.library.include("my kernels.jl")
+        task.library.include("my other.jl" if function == "twin" else "my kernels.jl")
+        function = function.replace("twin", "fine")
     return task.library.prepare(task, function)
 
 ways = [
     variant("copy", name, library=library, options=dict(function=name))(prepare)
     for library in ("stand-in", "julia")
     for name in "fine lazy widens chatty fails greedy timeless dies hangs threads".split()
+    + ["once", "milliseconds", "twin"]
 ]
 """
 KERNELS = """\
@@ -112,7 +113,9 @@ def test_each_fault_of_a_program_is_a_row_and_the_rest_go_on(supervise):
         "chatty": ("error", "answered `time` with 'hello'"),
         "fails": ("error", "no good"),
         "greedy": ("out_of_memory", "too much"),
-        "timeless": ("error", "'nan' is not a time"),
+        "timeless": ("error", "'nan' cannot be the seconds"),
+        "once": ("error", "calls together"),
+        "milliseconds": ("error", "'1000' cannot be the seconds"),
         "dies": ("error", "stand-in died of SIGABRT"),
         "fine": ("ok", ""),
     }
@@ -176,4 +179,35 @@ def test_the_manuals_library_for_another_language(supervise):
     Path("serve").write_text(f"#!{sys.executable}{PROGRAM}")
     Path("serve").chmod(0o755)
     (result,) = supervise("loop", library="fortran")
-    assert result.status == "ok"
+    assert (result.status, result.case.threads) == ("ok", 1)
+
+    Path("serve").write_text(f"#!{sys.executable}{PROGRAM.replace('= source', '= 0')}")
+    assert supervise("loop", library="fortran")[0].status == "wrong"
+    Path("serve").unlink()
+    assert supervise("loop", library="fortran")[0].cause == "missing_library"
+
+
+@needs_julia
+def test_two_files_may_each_have_a_function_of_one_name(supervise):
+    Path("my kernels.jl").write_text(KERNELS)
+    steps = [Step(name, "fp32", size) for name, size in (("twin", "2x3"), ("fine", "6"))]
+    Path("my other.jl").write_text(
+        "fine(out::Matrix, x) = copyto!(out, x); fine(out::Vector, x) = fill!(out, 0)"
+    )
+    assert [result.status for result in supervise(*steps, library="julia")] == ["ok", "ok"]
+
+
+@pytest.mark.parametrize(
+    ("seconds", "calls", "waited_s", "credible"),
+    [
+        (0.005, 20, 0.0051, True),
+        (0.0, 1, 1e-4, True),
+        (0.005, 20, 0.5, True),
+        (0.005, 20, 1e-4, False),
+        (0.005, 10**4, 50, False),
+        (0.003, 10**7, 0.003, False),
+        (-1.0, 1, 1.0, False),
+    ],
+)
+def test_a_programs_time_must_fit_the_wait_for_it(seconds, calls, waited_s, credible):
+    assert is_credible(seconds, calls, waited_s) == credible

@@ -79,6 +79,11 @@ def test_a_mistake_is_reported_with_its_file_and_line(folder, old, new, message)
         ("def reference", "def referense", r"mine.py:6: a workload needs a `reference`"),
         ("size.elements", "size.elemnts", r"mine.py:14: AttributeError"),
         ("size.elements", "size.shape", r"mine.py:6: TypeError: `flops` must return a number"),
+        (
+            "def flops(self, size):\n        return size.elements",
+            "def output(self, size, precision):\n        return np.empty(())",
+            r"mine.py:6: TypeError: the output needs an axis",
+        ),
         ("def flops(self, size)", "def accepts(self)", r"mine.py:6: TypeError: .*accepts"),
         ('"arrays"', '"arrays", accepts=lambda size: 1 / 0', r"mine.py:17: ZeroDivisionError"),
     ],
@@ -117,3 +122,40 @@ def test_an_edit_counts_where_a_built_in_variant_is_only_given_other_options(fol
 
     before, after = digest("ESTIMATE"), digest("PATIENT")
     assert [one == other for one, other in zip(before, after, strict=True)] == [False, True]
+
+
+def test_variants_count_however_they_are_made_or_named(folder):
+    text = """if True:
+        from functools import partial
+        from peakbench import variant
+
+        def copy(task, way): return task.inputs[0].copy
+        class Copier:
+            def __call__(self, task): return task.inputs[0].copy
+
+        variant("copy", "instance", library="numpy")(Copier())
+        for name in "ab":
+            made = variant("copy", name, library="numpy")(partial(copy, way=name))
+    """
+    for name in ("instance", "a", "b"):
+        assert measured(text, ("copy", "numpy", name)).timing
+        registry = Registry(["mine.py"])
+        way = registry.variant("copy", "numpy", name)
+        assert "inputs[0].copy" in way.source(registry.libraries["numpy"])
+        assert registry.code_digest("copy", "numpy", way)
+
+
+def test_a_file_beside_a_plug_in_is_imported_relatively_and_counts_as_part_of_it(folder):
+    def digest():
+        registry = Registry(["mine.py"])
+        return registry.code_digest("square", "numpy", registry.variant(*CASES[1]))
+
+    workload, _, rest = EXAMPLES[1].partition("@variant")
+    Path("maths.py").write_text(f"from . import deeper\n{workload}")
+    Path("deeper.py").touch()
+    with pytest.raises(UserError, match=r"write: from \.maths import"):
+        measured(f"from maths import *\n@variant{rest}", CASES[1])
+    assert measured(f"from .maths import *\n@variant{rest}", CASES[1]).timing
+    before = digest()
+    Path("deeper.py").write_text("edited = True")
+    assert digest() != before

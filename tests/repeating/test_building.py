@@ -7,7 +7,7 @@ import pytest
 
 import peakbench
 from peakbench.errors import UserError
-from peakbench.repeating.building import built_python
+from peakbench.repeating.building import built_python, python_like
 from peakbench.repeating.packages import Wanted
 
 
@@ -41,3 +41,11 @@ def test_a_failed_build_is_begun_again_and_a_conflict_is_kept_and_named(
 
     assert built_python(sys.executable, wanted) == python
     assert capsys.readouterr().out == ""
+
+
+def test_a_python_that_is_on_path_but_does_not_run_is_passed_over(folder, monkeypatch):
+    monkeypatch.setenv("PATH", str(folder))
+    for minor, status in ((1, 0), (2, 127)):
+        Path(f"python3.{minor}").write_text(f"#!/bin/sh\nexit {status}")
+        Path(f"python3.{minor}").chmod(0o755)
+    assert [python_like(f"3.{n}.0") for n in (1, 2, 3)] == [str(folder / "python3.1"), None, None]

@@ -1,9 +1,12 @@
 import json
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 
+from peakbench.cli import main
 from peakbench.errors import UserError
 from peakbench.repeating.original import Original
 from peakbench.repeating.recipe import write_recipe
@@ -58,3 +61,20 @@ def test_only_packages_reach_pip_and_never_one_of_our_name(whole, line):
     (whole / "requirements.txt").write_text(line)
     with pytest.raises(UserError):
         Original(whole).packages([])
+
+
+@pytest.mark.parametrize(
+    ("word", "message"),
+    [("study=fft", "takes no study"), ("numpy==2.3", "--with"), ("--sizes=8", "sizes=VALUE")],
+)
+def test_a_slip_is_refused_before_anything_is_installed(whole, capsys, word, message):
+    with pytest.raises(SystemExit):
+        main(["repeat", str(whole), word])
+    assert message in capsys.readouterr().err
+
+
+def test_a_dry_run_lists_the_packages_and_jobs_and_installs_nothing(whole):
+    command = [sys.executable, "-m", "peakbench", "repeat", str(whole), "-n"]
+    said = subprocess.check_output(command, text=True, stderr=subprocess.STDOUT)
+    assert all(words in said for words in ("numpy==", "launch on numba", "launch-repeat"))
+    assert not Path(".peakbench/.environments").exists()

@@ -19,7 +19,7 @@ class Extra(Library):
 
 @variant("gemm", "mine", library="numpy", kernels=[Path(__file__).with_name("c") / "k.c"])
 def mine(task):
-    import hypothesis.strategies
+    from . import helper
 """
 
 
@@ -37,6 +37,7 @@ def plugins(folder):
     Path("own/c").mkdir(parents=True)
     Path("own/c/k.c").write_bytes(b"// \xe9\n")
     Path("own/my_kernel.py").write_text(PLUGIN)
+    Path("own/helper.py").write_text("import hypothesis.strategies")
     return "plugins=my_kernel.py,own/my_kernel.py"
 
 
@@ -69,7 +70,7 @@ def test_the_settings_file_gives_the_same_jobs_whatever_the_defaults_become(
 def test_plug_ins_of_one_name_and_their_kernels_are_copied_byte_for_byte(plugins):
     write_recipe(Path("result"), plan_of(plugins).recipe())
     copies = {"1/my_kernel.py": "my_kernel.py", "2/my_kernel.py": "own/my_kernel.py"}
-    for copy, original in (copies | {"2/c/k.c": "own/c/k.c"}).items():
+    for copy, original in (copies | {f"2/{n}": f"own/{n}" for n in ("c/k.c", "helper.py")}).items():
         assert Path("result/plugins", copy).read_bytes() == Path(original).read_bytes()
 
 

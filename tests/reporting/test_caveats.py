@@ -35,3 +35,9 @@ def test_the_gravest_comes_first(analysed):
         "The GPU was throttled during 1 case (thermal): gemm 1000 fp32, cupy preallocated.",
         "No GPU on far.",
     ]
+
+
+def test_a_failure_comes_with_a_reason(analysed):
+    failed = [record(size=n, status="error", reason=f"mine.py:{n}: no") for n in "12"]
+    assert analysed([record(), failed[0]]).caveats[0].text.endswith("The reason: mine.py:1: no")
+    assert analysed([record(), *failed]).caveats[0].text.endswith("One reason: mine.py:1: no")

@@ -3,13 +3,16 @@
 import argparse
 import os
 import platform
-import shutil
 import sys
+from itertools import chain
 from pathlib import Path
 
 from peakbench.commands.run import snakemake_command
+from peakbench.errors import UserError, quoted
 from peakbench.model.series import digest
 from peakbench.reporting.units import printable
+
+_DRY_RUN = {"-n", "--dry-run", "--dryrun"}
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -28,31 +31,39 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def main(arguments: argparse.Namespace) -> int:
-    from peakbench.repeating.building import built_python
+    from peakbench.repeating.building import built_python, python_like
     from peakbench.repeating.original import Original
 
+    _check_words(arguments.words)
     original = Original(arguments.folder)
     packages = original.packages(arguments.replacements)
     scratch = Path(".peakbench", ".settings", f"{digest(str(arguments.folder.resolve()))}.json")
     words = [f"run={original.name[:57]}-repeat", f"--configfile={original.config(scratch)}"]
     # Before the packages are installed, since it finds any slip in the words.
-    _, *command = snakemake_command([*words, *arguments.words])
-    base, warnings = _python_like(original.python)
-    for warning in (*original.warnings, *warnings):
+    command = snakemake_command([*words, *arguments.words])
+    base, warnings = python_like(original.python), list(original.warnings)
+    if base is None:
+        current = platform.python_version()
+        warnings.append(
+            f"The run used Python {original.python}, which is not on PATH: using {current}."
+        )
+    for warning in warnings:
         print(f"peakbench: warning: {printable(warning)}", file=sys.stderr)
-    python = built_python(base, packages)
+    if _DRY_RUN & set(arguments.words):
+        print("It would install:", *chain(*packages), flush=True)
+        os.execv(command[0], command)
+    python = built_python(base or sys.executable, packages)
     # These would put other packages before the environment's.
     variables = {k: v for k, v in os.environ.items() if k not in ("PYTHONPATH", "PYTHONHOME")}
-    os.execve(python, [str(python), *command], variables)
+    os.execve(python, [str(python), *command[1:]], variables)
 
 
-def _python_like(version: str) -> tuple[str, list[str]]:
-    major, minor = version.split(".")[:2]
-    if (major, minor) == platform.python_version_tuple()[:2]:
-        return sys.executable, []
-    if found := shutil.which(f"python{int(major)}.{int(minor)}"):
-        return found, []
-    warning = (
-        f"The run used Python {version}, which is not on PATH: using {platform.python_version()}."
-    )
-    return sys.executable, [warning]
+def _check_words(words: list[str]) -> None:
+    for word in words:
+        key, _, value = word.partition("=")
+        if key.strip().lower() == "study":
+            raise UserError(
+                "a repeat has its run's matrix, and takes no study. Use `peakbench run`."
+            )
+        if value.startswith("="):
+            raise UserError(f"to replace a package, put --with before {quoted(word)}.")

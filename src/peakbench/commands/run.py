@@ -7,10 +7,14 @@ import sys
 from itertools import pairwise, takewhile
 from pathlib import Path
 
+from peakbench.errors import UserError
 from peakbench.settings.loading import load_settings_here, workflow_folder
 
 _CONFIG_FLAGS = ("--configfile", "--configfiles")
 _SETTING = re.compile(r"[^\W\d][\w-]*=")
+_SETTING_AS_FLAG = re.compile(
+    r"--(gpu|study|machines|workloads|libraries|variants|sizes|precisions|repeats|plugins)(=|$)"
+)
 # Snakemake's flags whose own values look like settings.
 _TAKES_PAIRS = re.compile(r"--(resources|res|default-res\w*|set-[\w-]+|groups|group-components)")
 
@@ -67,6 +71,8 @@ def _split(words: list[str]) -> tuple[list[str], list[str]]:
         if word.partition("=")[0] in (*_CONFIG_FLAGS, "--profile") and "=" in word:
             flags += word.split("=", 1)
             last_flag = flags[-2]
+        elif flag := _SETTING_AS_FLAG.match(word):
+            raise UserError(f"a setting has no dashes: write {flag[1]}=VALUE.")
         elif word.startswith("-"):
             last_flag = word
             flags += [] if word in ("--config", "-C") else [word]

@@ -103,7 +103,7 @@ class Trial:
     def _timed_call(self, task: Task) -> Call:
         call, synchronize = self._variant.prepare(task), self._library.synchronize
         if not callable(call):
-            line = defined_at(self._variant.function)
+            line = defined_at(self._variant.definition)
             raise TypeError(f"{line}: a variant must return the function to time, uncalled")
         if self._resident:
             return call

@@ -40,7 +40,8 @@ def judge(
 
     misses, worst, rights, counts = np.array(map_rows(compare, answer.shape)).T
     if not math.isfinite(misses.sum()):
-        return Verdict(None, "the output holds NaN or infinity, or was not written")
+        fault = "the output holds NaN or infinity, or was not written (it starts as NaN)"
+        return Verdict(None, fault)
     scale = rights.sum() or 1.0
     error, tolerance = math.sqrt(misses.sum() / scale), workload.tolerance(size, precision)
     if error > tolerance:

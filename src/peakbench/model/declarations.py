@@ -8,6 +8,7 @@ from typing import Any
 from peakbench.errors import UserError, quoted, unknown_name
 from peakbench.model.library import Library
 from peakbench.model.precision import PRECISIONS
+from peakbench.model.program_library import ProgramLibrary
 from peakbench.model.size import parse_size
 from peakbench.model.variant import Variant
 from peakbench.model.workload import Workload
@@ -37,6 +38,10 @@ def check_workload(workload: Workload) -> None:
 def check_library(library: type[Library]) -> None:
     _check_among("device", [library.device], ("cpu", "gpu"))
     _texts("packages", library.packages)
+    if issubclass(library, ProgramLibrary) and not (
+        isinstance(library.command, list | tuple) and library.command
+    ):
+        raise UserError('`command` takes a list of words, as in ["./serve"].')
     if not isinstance(library.offers, Mapping):
         raise UserError('`offers` maps operations to precisions, as in {"matmul": ("fp32",)}.')
     for precisions in library.offers.values():

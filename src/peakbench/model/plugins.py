@@ -1,12 +1,14 @@
 """Loads a user's file, and traces a mistake to its line."""
 
+import ast
 import hashlib
 import importlib.util
 import inspect
+import re
 import sys
 import traceback
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -17,20 +19,46 @@ _MODULE_PREFIX = "peakbench_plugin_"
 
 
 def load_plugin(path: Path) -> ModuleType:
-    """Imported under a private name, so that a file called numpy.py shadows nothing."""
+    """Imported under a private name, so that a file called numpy.py shadows nothing.
+
+    Its folder is a private package, so `from . import helper` finds the file beside it.
+    """
     resolved = path.resolve()
-    name = _MODULE_PREFIX + hashlib.sha256(bytes(resolved)).hexdigest()[:12]
+    package = _MODULE_PREFIX + hashlib.sha256(bytes(resolved)).hexdigest()[:12]
+    name = f"{package}.__plugin__"
     spec = importlib.util.spec_from_file_location(name, resolved)
     if spec is None or not path.is_file():
         raise UserError(f"the plug-in {quoted(str(path))} is not a Python file that exists.")
+    for stale in [each for each in sys.modules if each.startswith(package)]:
+        del sys.modules[stale]
+    sys.modules[package] = ModuleType(package)
+    sys.modules[package].__path__ = [str(resolved.parent)]
     module = sys.modules[name] = importlib.util.module_from_spec(spec)
     try:
         # From the text, since cached bytecode misses an edit made within the same second.
         exec(compile(path.read_bytes(), resolved, "exec"), vars(module))
     except (Exception, SystemExit) as error:
         line = raised_at(error) or f"{_short(resolved)}:{getattr(error, 'lineno', None) or 1}"
-        raise UserError(f"{line}: {type(error).__name__}: {error}") from None
+        problem = f"{line}: {type(error).__name__}: {error}"
+        if isinstance(error, ModuleNotFoundError) and (path.parent / f"{error.name}.py").is_file():
+            problem += f". For the file beside it, write: from .{error.name} import ..."
+        raise UserError(problem) from None
     return module
+
+
+def is_own(kind: type, module: ModuleType) -> bool:
+    """Whether the module defines the class, or, for a plug-in, a file beside it does."""
+    if module.__name__.startswith(_MODULE_PREFIX):
+        return kind.__module__.startswith(f"{module.__package__}.")
+    return kind.__module__ == module.__name__
+
+
+def with_neighbours(files: Iterable[Path]) -> list[Path]:
+    """The files, and all that they import by a relative import, inside functions too."""
+    found = list(dict.fromkeys(files))
+    for path in found:
+        found += [each for each in _neighbours(path) if each not in found]
+    return found
 
 
 def defined_at(definition: Any) -> str:
@@ -60,6 +88,26 @@ def blaming_plugins(suspect: Any = None) -> Iterator[None]:
             raise
         kind = "" if isinstance(error, UserError) else f"{type(error).__name__}: "
         raise UserError(f"{line}: {kind}{error}") from None
+
+
+def syntax_nodes(path: Path) -> Iterator[ast.AST]:
+    """None if the file has a mistake, which the case that imports it will report."""
+    with suppress(SyntaxError):
+        yield from ast.walk(ast.parse(path.read_bytes()))
+
+
+def _neighbours(path: Path) -> list[Path]:
+    if not re.search(
+        rb"from\s+\.", path.read_bytes()
+    ):  # Parsing every built-in would slow each job.
+        return []
+    found = []
+    for node in syntax_nodes(path):
+        if isinstance(node, ast.ImportFrom) and node.level:
+            module = path.parents[node.level - 1].joinpath(*(node.module or "").split("."))
+            named = [module / alias.name for alias in node.names] + [module] * bool(node.module)
+            found += [file for each in named for file in (Path(f"{each}.py"), each / "__init__.py")]
+    return [*dict.fromkeys(filter(Path.is_file, found))]
 
 
 def _short(path: Path) -> Path:

@@ -3,6 +3,7 @@
 import subprocess
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from pathlib import Path
 
 import numpy as np
 
@@ -26,7 +27,9 @@ class ProgramError(Exception):
 class Program:
     """It has no timeout of its own: the supervisor's ends the worker, and it with the worker."""
 
-    def __init__(self, name: str, command: Sequence[str], variables: Mapping[str, str]) -> None:
+    def __init__(
+        self, name: str, command: Sequence[str | Path], variables: Mapping[str, str]
+    ) -> None:
         self._name, self._kills = name, out_of_memory_kills()
         self._process = subprocess.Popen(
             command,

@@ -1,10 +1,13 @@
 """A library in another language: its arrays and its clock are in a program of its own."""
 
-import math
+import hashlib
 import os
+import shutil
 from collections.abc import Sequence
 from itertools import count
-from typing import NamedTuple
+from pathlib import Path
+from time import perf_counter
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
@@ -16,6 +19,12 @@ from peakbench.model.variant import SelfTimedCall, Task
 from peakbench.model.workload import Region
 
 _ANSWER = "answer"
+_CLOCK_STEP_S = 0.001
+# A cycle or two: no function that writes an array is called faster.
+_SHORTEST_CALL_S = 0.4e-9
+_MANY_CALLS = 10**6
+# Longer than a pause outside the program's clock, such as a garbage collection.
+_LONG_WAIT_S = 2.0
 
 
 class ProgramArray(NamedTuple):
@@ -24,21 +33,30 @@ class ProgramArray(NamedTuple):
 
 
 class ProgramLibrary(Library):
-    """Subclasses set `name` and write `command`. Their variants return `prepare(task, ...)`."""
+    """Subclasses set `name` and `command`. Their variants return `prepare(task, ...)`."""
 
+    command: ClassVar[Sequence[str | Path]] = ()
+    install = "build its program"
     copies_to_host = True
 
     def __init__(self, threads: int) -> None:
         if self.device != "cpu":
             raise ValueError("a program can be timed on the CPU only")
         super().__init__(threads)
-        self.program = Program(self.name, self.command(), os.environ | self.variables())
+        self.program = Program(self.name, self.command, os.environ | self.variables())
         granted, _, self._build = self.program.ask("open", threads).partition(" ")
         self._granted = int(granted)
         self._names = (f"array{number}" for number in count(1))
 
-    def command(self) -> Sequence[str]:
-        raise NotImplementedError
+    @classmethod
+    def versions(cls) -> dict[str, str | None]:
+        """A digest of the files in its command, so that a new build is measured anew."""
+        executable = shutil.which(cls.command[0])
+        if executable is None:
+            return {Path(cls.command[0]).name: None}
+        files = [Path(word) for word in (executable, *cls.command[1:]) if os.path.isfile(word)]
+        digest = hashlib.sha256(b"".join(path.read_bytes() for path in files)).hexdigest()[:12]
+        return {cls.name: digest} | super().versions()
 
     def variables(self) -> dict[str, str]:
         """Added to the program's environment."""
@@ -93,7 +111,19 @@ class _ProgramCall(SelfTimedCall):
         return self._answer
 
     def seconds_of(self, calls: int) -> float:
+        start = perf_counter()
         said = self._program.ask("time", calls)
-        if not 0 <= float(said) < math.inf:
-            raise ProgramError(f"{quoted(said)} is not a time in seconds")
+        if not is_credible(float(said), calls, perf_counter() - start):
+            raise ProgramError(
+                f"{quoted(said)} cannot be the seconds of {calls} calls together: "
+                f"the request took {perf_counter() - start:.2g} s"
+            )
         return float(said)
+
+
+def is_credible(seconds: float, calls: int, waited_s: float) -> bool:
+    """Catches another unit, the time of one call, and calls that were never made."""
+    least = _SHORTEST_CALL_S * calls if calls >= _MANY_CALLS else 0.0
+    if waited_s > _LONG_WAIT_S:
+        least = max(least, waited_s / 10)
+    return least <= seconds <= 1.1 * waited_s + _CLOCK_STEP_S

@@ -13,8 +13,8 @@ from typing import Any
 from peakbench.errors import UserError
 from peakbench.model import declarations
 from peakbench.model.library import Library
-from peakbench.model.plugins import blaming_plugins, load_plugin
-from peakbench.model.variant import Variant
+from peakbench.model.plugins import blaming_plugins, is_own, load_plugin, with_neighbours
+from peakbench.model.variant import Variant, declared_variants
 from peakbench.model.workload import Workload
 
 _BUILT_IN = ("workloads", "libraries", "variants")
@@ -31,7 +31,9 @@ class Registry:
         self.built_in_workloads = set(self.workloads)
         self.built_in_libraries = set(self.libraries)
         for path in plugins:
-            self._collect(load_plugin(Path(path)))
+            with declared_variants() as declared:
+                module = load_plugin(Path(path))
+            self._collect(module, declared)
         self._check_variants()
 
     def variant(self, workload: str, library: str, name: str) -> Variant:
@@ -51,20 +53,19 @@ class Registry:
     def code_digest(self, workload: str, library: str, variant: Variant) -> str:
         """Changes with any file that defines the case, so that an edit re-measures it."""
         classes = (*type(self.workloads[workload]).__mro__, *self.libraries[library].__mro__)
-        parts: list[Any] = [*filter(_adds_behaviour, classes), variant.function]
+        parts: list[Any] = [*filter(_adds_behaviour, classes), variant.definition]
         files = [Path(inspect.getfile(part)) for part in parts]
-        files = [*dict.fromkeys([*files, self.file_of(variant)]), *variant.kernels]
+        files = [*with_neighbours([*files, self.file_of(variant)]), *variant.kernels]
         return hashlib.sha256(b"".join(path.read_bytes() for path in files)).hexdigest()[:16]
 
-    def _collect(self, module: ModuleType) -> None:
-        for value in vars(module).values():
+    def _collect(self, module: ModuleType, declared: Iterable[Variant] = ()) -> None:
+        for value in (*vars(module).values(), *declared):
             for item in value if isinstance(value, list) else [value]:
                 if isinstance(item, Variant) and item not in self.variants:
                     self.variants.append(item)
                     self._declared_in.append(Path(inspect.getfile(module)))
             # A class without a name of its own is a shared base.
-            own = isinstance(value, type) and value.__module__ == module.__name__
-            if own and vars(value).get("name"):
+            if isinstance(value, type) and is_own(value, module) and vars(value).get("name"):
                 with blaming_plugins(value):
                     self._add_class(value)
 
@@ -81,7 +82,7 @@ class Registry:
     def _check_variants(self) -> None:
         seen = set()
         for found in self.variants:
-            with blaming_plugins(found.function):
+            with blaming_plugins(found.definition):
                 declarations.check_variant(found, self.workloads, self.libraries)
                 libraries = filter(found.precisions_on, self.libraries.values())
                 for library, workload in product(libraries, found.workloads):

@@ -3,8 +3,11 @@
 import inspect
 import textwrap
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -72,6 +75,15 @@ class Variant:
     options: Mapping[str, Any] = field(default_factory=dict)
     """Keyword arguments for `function`, so that one function can serve several variants."""
 
+    @property
+    def definition(self) -> Any:
+        """The function or class that has the source of `function`."""
+        found: Any = self.function
+        while isinstance(found, partial):
+            found = found.func
+        found = inspect.unwrap(found)
+        return found if inspect.isroutine(found) or inspect.isclass(found) else type(found)
+
     def prepare(self, task: Task) -> Call:
         return self.function(task, **self.options)
 
@@ -91,7 +103,7 @@ class Variant:
         """The code a reader needs to do the same: the variant, its operation, its kernels."""
         operation = getattr(library, self.needs or "", None)
         functions: list[Any] = [
-            self.function,
+            self.definition,
             *([operation] if inspect.isfunction(operation) else []),
         ]
         pieces = [textwrap.dedent(inspect.getsource(function)) for function in functions]
@@ -99,6 +111,9 @@ class Variant:
             pieces[0] = f"# With {self.options}\n{pieces[0]}"
         pieces += [path.read_text(encoding="utf-8") for path in self.kernels]
         return "\n\n".join(pieces)
+
+
+_DECLARED: ContextVar[list[Variant]] = ContextVar("declared")
 
 
 def variant(
@@ -110,5 +125,23 @@ def variant(
         raise ValueError("a variant must name its `library`, or the operation it `needs`")
     if options.get("data", "resident") not in ("resident", "pageable", "pinned"):
         raise ValueError("`data` is resident, pageable or pinned")
-    kernels = tuple(map(Path, options.pop("kernels", ())))
-    return lambda function: Variant(function, names, name, kernels=kernels, **options)
+    files = options.pop("kernels", ())
+    kernels = tuple(map(Path, [files] if isinstance(files, str | Path) else files))
+
+    def declare(function: Callable[..., Call]) -> Variant:
+        made = Variant(function, names, name, kernels=kernels, **options)
+        _DECLARED.get([]).append(made)
+        return made
+
+    return declare
+
+
+@contextmanager
+def declared_variants() -> Iterator[list[Variant]]:
+    """Those declared meanwhile, even if no name keeps them, as in a loop."""
+    declared: list[Variant] = []
+    token = _DECLARED.set(declared)
+    try:
+        yield declared
+    finally:
+        _DECLARED.reset(token)

@@ -1,6 +1,7 @@
 """Builds a virtual environment with given packages, in which this very peakbench runs."""
 
 import os
+import shutil
 import subprocess
 import sys
 from contextlib import suppress
@@ -15,6 +16,17 @@ from peakbench.version import __version__
 
 _ENVIRONMENTS = Path(".peakbench", ".environments")  # With a dot, which starts no run's name.
 _CAUSE_LINES = 10
+
+
+def python_like(version: str) -> str | None:
+    """One of the same minor version."""
+    major, minor = map(int, version.split(".")[:2])
+    if (major, minor) == sys.version_info[:2]:
+        return sys.executable
+    found = shutil.which(f"python{major}.{minor}")
+    # pyenv puts a name on PATH even for a version that it will not run.
+    runs = found and subprocess.run([found, "-V"], capture_output=True, check=False).returncode == 0
+    return found if runs else None
 
 
 def built_python(base: str, wanted: Wanted) -> Path:

@@ -40,12 +40,14 @@ class Original:
             lines = path.read_text(encoding="utf-8-sig", errors="replace").splitlines()
             pins = (re.sub(r"(^|\s)#.*", "", line).strip() for line in lines)
             return wanted_packages(filter(None, pins), replacements)
-        programs = {name for name, library in Registry().libraries.items() if not library.packages}
+        # Any other name may be a program's, and a stranger's on the index.
+        libraries = Registry().libraries.values()
+        known = {name for each in libraries for name in "|".join(each.packages).split("|")}
         recorded = [
             f"{name}=={version}"
             for record in self._run.records
             for name, version in record.environment["packages"].items()
-            if version and name not in programs
+            if version and name in known
         ]
         return wanted_packages([], [*recorded, *replacements])
 

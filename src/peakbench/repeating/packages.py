@@ -12,6 +12,7 @@ from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 
 from peakbench.errors import UserError, quoted
+from peakbench.model.plugins import syntax_nodes
 
 # It is on no index, where a stranger could take the name.
 _OURS = "peakbench"
@@ -80,7 +81,7 @@ def _by_name(lines: Iterable[str]) -> dict[str, str]:
 
 
 def _imports(path: Path) -> Iterator[str]:
-    for node in ast.walk(ast.parse(path.read_bytes())):
+    for node in syntax_nodes(path):
         if isinstance(node, ast.Import):
             yield from (alias.name for alias in node.names)
         elif isinstance(node, ast.ImportFrom) and node.module and not node.level:

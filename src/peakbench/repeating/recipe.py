@@ -6,6 +6,7 @@ from pathlib import Path
 
 import yaml
 
+from peakbench.model.plugins import with_neighbours
 from peakbench.model.registry import Registry
 from peakbench.repeating.packages import imported_by, pinned
 from peakbench.settings.loading import Settings
@@ -30,14 +31,19 @@ def recipe_of(settings: Settings, registry: Registry, libraries: Iterable[str]) 
     for plugin, copy in zip(plugins, copies, strict=True):
         declared = (each for each in registry.variants if registry.file_of(each) == plugin)
         kernels = (path.resolve() for each in declared for path in each.kernels)
-        for path in (plugin, *(path for path in kernels if path.is_relative_to(plugin.parent))):
+        for path in (*with_neighbours([plugin]), *kernels):
+            if not path.is_relative_to(plugin.parent):
+                continue
             name = Path(copy).parent / path.relative_to(plugin.parent)
             recipe[str(name)] = path.read_bytes().decode(errors="surrogateescape")
 
     used = [registry.libraries[name] for name in libraries]
     wanted = {name for each in used for needed in each.packages for name in needed.split("|")}
     lines = [f"# peakbench {__version__} on Python {platform.python_version()}"]
-    lines += [f"{name}=={pin}" for name, pin in pinned(wanted | imported_by(plugins)).items()]
+    lines += [
+        f"{name}=={pin}"
+        for name, pin in pinned(wanted | imported_by(with_neighbours(plugins))).items()
+    ]
     return recipe | {REQUIREMENTS: "\n".join(lines) + "\n"}
 
 

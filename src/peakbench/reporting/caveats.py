@@ -11,6 +11,7 @@ from peakbench.reporting.table import Results
 _LEVELS = ("alarm", "warning", "note")
 # These skips are the same for every case of a library, so they are said once.
 _SAID_ONCE = ("missing_library", "unusable_gpu")
+_ROUTINE = ("too_slow", "too_large")
 _STATUSES = {
     "wrong": ("alarm", "gave a wrong answer"),
     "error": ("alarm", "failed"),
@@ -76,7 +77,8 @@ def _of_statuses(rows: list[CaseRow]) -> list[Caveat]:
         found.append(Caveat("note", text))
     for status, group in grouped(unmeasured(rows), "status").items():
         level, words = _STATUSES[status]
-        found.append(Caveat(level, f"{_cases(group)} {words}: {_named(group)}.", "unmeasured"))
+        text = f"{_cases(group)} {words}: {_named(group)}.{_first_reason(group)}"
+        found.append(Caveat(level, text, "unmeasured"))
     return found
 
 
@@ -95,6 +97,13 @@ def _of_flags(rows: list[CaseRow]) -> list[Caveat]:
         text = f"The samples drift or have two peaks in {_cases(group)}: {_named(group)}."
         found.append(Caveat("note", text, "cases", "|".join(_UNSTEADY)))
     return found
+
+
+def _first_reason(rows: list[CaseRow]) -> str:
+    """A CPU that skips a GPU's sizes needs no excuse."""
+    reasons = [row.reason for row in rows if row.reason and row.cause not in _ROUTINE]
+    opening = "The reason" if len(reasons) == len(rows) and len(set(reasons)) == 1 else "One reason"
+    return f" {opening}: {reasons[0]}" if reasons else ""
 
 
 def _cases(rows: list[CaseRow]) -> str:

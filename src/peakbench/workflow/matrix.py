@@ -40,7 +40,7 @@ def expand(settings: Settings, registry: Registry) -> list[Series]:
         for part in settings.parts:
             matrix.add(with_plugins(part, settings, registry))
     matrix.check_choices()
-    matrix.check_plugin_work()
+    matrix.check_plugins()
     matrix.add_ceilings()
     return matrix.series()
 
@@ -93,9 +93,12 @@ class _Matrix:
                 if value not in present:
                     raise UserError(f"the {field} '{value}' matches nothing. {self._hint()}")
 
-    def check_plugin_work(self) -> None:
+    def check_plugins(self) -> None:
         """A job asks the same outside any worker, where a mistake would stop the whole run."""
         registry = self._registry
+        for name in {entry.library for entry in self._large} - registry.built_in_libraries:
+            with blaming_plugins(registry.libraries[name]):
+                dict(registry.libraries[name].versions())
         for entry in self._large:
             if entry.workload not in registry.built_in_workloads and entry.size != AUTO:
                 workload = registry.workloads[entry.workload]

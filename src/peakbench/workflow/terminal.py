@@ -24,5 +24,5 @@ def quieten() -> None:
 def _worth_showing(record: logging.LogRecord) -> bool:
     text = str(record.msg)
     if record.levelno < logging.WARNING:
-        return False
+        return text.startswith("Will exit after finishing")  # Its answer to SIGTERM.
     return getattr(record, "event", None) not in _JOB_FAILURES and not _SAID_BETTER.match(text)

@@ -12,7 +12,9 @@ const TYPES = Dict(
     "complex64" => ComplexF32, "complex128" => ComplexF64,
 )
 const ARRAYS = Dict{String,Any}()
-const INCLUDED = Set{String}()
+# A module for each file, since two files may give different functions the same name.
+const INCLUDED = Dict{String,Module}()
+const CURRENT = Ref(Main)
 const PREPARED = Ref{Any}(nothing)
 
 # It is compiled for each function and its arguments' types before it starts the clock.
@@ -37,6 +39,12 @@ function build_of(blas)
     return isnothing(config) ? basename(blas.libname) : unsafe_string(ccall(config, Cstring, ()))
 end
 
+function module_of(path)
+    made = Core.eval(Main, :(module $(Symbol("File", length(INCLUDED) + 1)) end))
+    Base.include(made, path)
+    return made
+end
+
 # Gives the words that follow `ok`.
 function carry_out(request, rest, requests)
     words = split(rest)
@@ -52,10 +60,10 @@ function carry_out(request, rest, requests)
         array = array_named(words[1])
         return findfirst(==(eltype(array)), TYPES), reverse(size(array))...
     elseif request == "include"
-        rest in INCLUDED || Base.include(Main, rest)
-        push!(INCLUDED, rest)
+        CURRENT[] = get!(() -> module_of(rest), INCLUDED, rest)
     elseif request == "prepare"
-        PREPARED[] = getfield(Main, Symbol(words[1])), Tuple(ARRAYS[name] for name in words[2:end])
+        f = getfield(CURRENT[], Symbol(words[1]))
+        PREPARED[] = f, Tuple(ARRAYS[name] for name in words[2:end])
     elseif request == "time"
         seconds, ARRAYS["answer"] = time_calls(PREPARED[]..., parse(Int, words[1]))
         return (seconds,)
@@ -70,7 +78,7 @@ function carry_out(request, rest, requests)
 end
 
 function describe(problem, trace)
-    frames = filter(frame -> String(frame.file) in INCLUDED, stacktrace(trace))
+    frames = filter(frame -> haskey(INCLUDED, String(frame.file)), stacktrace(trace))
     place = isempty(frames) ? "" : "$(basename(String(frames[1].file))):$(frames[1].line): "
     return place * join(split(sprint(showerror, problem)), " ")
 end

@@ -8,12 +8,12 @@ from pathlib import Path
 
 from peakbench import ProgramLibrary
 
-_PROGRAM = Path(__file__).with_suffix(".jl")
 _VERSION_TIMEOUT_S = 60
 
 
 class Julia(ProgramLibrary):
     name = "julia"
+    command = ("julia", "--startup-file=no", Path(__file__).with_suffix(".jl"))
     install = "conda install -c conda-forge julia  # or any julia on PATH"
 
     @classmethod
@@ -21,15 +21,12 @@ class Julia(ProgramLibrary):
         found = shutil.which("julia")
         return {"julia": _version(found) if found else None}
 
-    def command(self) -> list[str]:
-        return ["julia", "--startup-file=no", str(_PROGRAM)]
-
     def variables(self) -> dict[str, str]:
         # From 1.12 Julia would add an interactive thread to those that were asked for.
         return {"JULIA_NUM_THREADS": f"{self.threads},0"}
 
     def include(self, path: Path) -> None:
-        """Load a file of functions, once."""
+        """Load a file, once. `prepare` then takes its function from this file."""
         self.program.ask("include", Path(path).resolve())
 
 

@@ -13,7 +13,7 @@ class DiffY(Workload):
     """a[j] = b[j + 1] - b[j] along the first axis."""
 
     name = "diff_y"
-    size_syntax = "NxM (of the input)"
+    size_syntax = "NxM (of the input), N at least 2"
     default_sizes = ("256x65536",)
 
     def accepts(self, size: Size) -> bool:
