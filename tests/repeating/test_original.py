@@ -13,7 +13,7 @@ from peakbench.repeating.recipe import write_recipe
 from peakbench.settings.loading import load_settings, workflow_folder
 from peakbench.workflow.plan import Plan
 
-RECORDED = Path(__file__).parents[2] / "reports" / "recorded" / "launch"
+RECORDED = Path(__file__).parents[1] / "stored" / "format-1"
 
 
 @pytest.fixture

@@ -9,6 +9,8 @@ from stored_runs import GPU, record, write_run
 from peakbench.reporting.table import load_results
 
 RECORDED = sorted((Path(__file__).parents[2] / "reports" / "recorded").iterdir())
+# Made by earlier releases, and never recorded again.
+STORED = sorted((Path(__file__).parents[1] / "stored").iterdir())
 
 
 @pytest.fixture
@@ -55,6 +57,10 @@ def test_a_host_to_host_row_is_held_against_both_directions_of_the_link(first_ro
     )
 
 
+def test_a_ceiling_is_never_above_itself(first_row):
+    assert first_row(fma(0.69)).percent_flops == 100  # 100 * x / x rounds up for this x.
+
+
 def test_the_noise_covers_every_process(first_row):
     row = first_row(*(record(t, repeat=n) for n, t in enumerate((1.0, 1.1, 0.9), 1)))
     assert (row.time_s, row.repeats) == (1.0, 3)
@@ -67,7 +73,7 @@ def test_one_wrong_process_leaves_the_case_without_a_rate(first_row):
     assert row[["time_s", "tflops", "gbps", "percent_flops"]].isna().all()
 
 
-@pytest.mark.parametrize("folder", RECORDED, ids=lambda folder: folder.name)
+@pytest.mark.parametrize("folder", RECORDED + STORED, ids=lambda folder: folder.name)
 def test_a_stored_run_opens_whole(folder):
     results, stored = load_results([folder]), pd.read_csv(folder / "results.csv")
     assert results.runs[0].problems == []

@@ -84,4 +84,5 @@ def _first(*peaks: float | None) -> tuple[float | None, str | None]:
 
 
 def _percent(rate: float | None, peak: float | None) -> float | None:
-    return None if rate is None or peak is None else 100 * rate / peak
+    # Divided first, or a ceiling could come out a hair above itself.
+    return None if rate is None or peak is None else 100 * (rate / peak)
