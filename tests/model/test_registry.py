@@ -74,7 +74,7 @@ def test_a_mistake_is_reported_with_its_file_and_line(folder, old, new, message)
     ("old", "new", "message"),
     [
         ('("1e4", "1e7")', '("1e4")', r"mine.py:6: `default_sizes` takes a tuple"),
-        ('"1e7"', '"8b8"', r"mine.py:6: `accepts` refuses the default size 8b8"),
+        ('"1e7"', '"big"', r"mine.py:6: 'big' is not a size"),
         ('default_sizes = ("1e4", "1e7")', "", r"square has no default sizes"),
         ("def reference", "def referense", r"mine.py:6: a workload needs a `reference`"),
         ("size.elements", "size.elemnts", r"mine.py:14: AttributeError"),

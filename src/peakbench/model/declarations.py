@@ -31,8 +31,7 @@ def check_workload(workload: Workload) -> None:
     _check_among("precision", _texts("precisions", workload.precisions), PRECISIONS)
     _check_among("unit", [workload.unit], ("vector", "matrix", "link"))
     for size in _texts("default_sizes", workload.default_sizes):
-        if not workload.accepts(parse_size(size)):
-            raise UserError(f"`accepts` refuses the default size {size}.")
+        workload.accepts(parse_size(size))  # It may refuse an inherited one, but must answer.
 
 
 def check_library(library: type[Library]) -> None:
