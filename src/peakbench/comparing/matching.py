@@ -62,7 +62,7 @@ def match(old: list[Measured], new: list[Measured]) -> list[Pair]:
         lambda each: (place(each), each.case.threads, each.row["hardware"]),
         lambda each: (place(each), each.case.threads),
         lambda each: (place(each), "all" if each.uses_every_cpu else each.case.threads),
-        lambda each: (place(each), each.records[0].environment.get("threads", each.case.threads)),
+        lambda each: (place(each), each.records[0].threads_given),
     ]
     partners: dict[int, int] = {}
     for key in closest_first:

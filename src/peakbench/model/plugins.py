@@ -97,9 +97,8 @@ def syntax_nodes(path: Path) -> Iterator[ast.AST]:
 
 
 def _neighbours(path: Path) -> list[Path]:
-    if not re.search(
-        rb"from\s+\.", path.read_bytes()
-    ):  # Parsing every built-in would slow each job.
+    # Parsing every built-in would slow each job.
+    if not re.search(rb"from\s+\.", path.read_bytes()):
         return []
     found = []
     for node in syntax_nodes(path):

@@ -8,7 +8,7 @@ from typing import Any
 
 from peakbench.errors import UserError
 from peakbench.model.registry import Registry
-from peakbench.repeating.packages import Wanted, wanted_packages
+from peakbench.repeating.packages import Wanted, needed_by, wanted_packages
 from peakbench.repeating.recipe import REQUIREMENTS, SETTINGS
 from peakbench.settings.loading import load_settings, workflow_folder
 from peakbench.settings.sources import read_config
@@ -41,8 +41,7 @@ class Original:
             pins = (re.sub(r"(^|\s)#.*", "", line).strip() for line in lines)
             return wanted_packages(filter(None, pins), replacements)
         # Any other name may be a program's, and a stranger's on the index.
-        libraries = Registry().libraries.values()
-        known = {name for each in libraries for name in "|".join(each.packages).split("|")}
+        known = needed_by(Registry().libraries.values())
         recorded = [
             f"{name}=={version}"
             for record in self._run.records

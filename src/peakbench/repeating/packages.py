@@ -12,6 +12,7 @@ from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 
 from peakbench.errors import UserError, quoted
+from peakbench.model.library import Library
 from peakbench.model.plugins import syntax_nodes
 
 # It is on no index, where a stranger could take the name.
@@ -57,6 +58,11 @@ def wanted_packages(exact: Iterable[str], further: Iterable[str]) -> Wanted:
         ours=[line for name, line in ours.items() if name not in pins | others],
         further=list(others.values()),
     )
+
+
+def needed_by(libraries: Iterable[type[Library]]) -> set[str]:
+    """Every distribution that may serve them, alternatives included."""
+    return {name for each in libraries for needed in each.packages for name in needed.split("|")}
 
 
 def imported_by(files: Iterable[Path]) -> set[str]:

@@ -8,7 +8,7 @@ import yaml
 
 from peakbench.model.plugins import with_neighbours
 from peakbench.model.registry import Registry
-from peakbench.repeating.packages import imported_by, pinned
+from peakbench.repeating.packages import imported_by, needed_by, pinned
 from peakbench.settings.loading import Settings
 from peakbench.settings.writing import spelt_out
 from peakbench.storage.files import write_whole
@@ -37,13 +37,10 @@ def recipe_of(settings: Settings, registry: Registry, libraries: Iterable[str]) 
             name = Path(copy).parent / path.relative_to(plugin.parent)
             recipe[str(name)] = path.read_bytes().decode(errors="surrogateescape")
 
-    used = [registry.libraries[name] for name in libraries]
-    wanted = {name for each in used for needed in each.packages for name in needed.split("|")}
+    used = needed_by(registry.libraries[name] for name in libraries)
+    used |= imported_by(with_neighbours(plugins))
     lines = [f"# peakbench {__version__} on Python {platform.python_version()}"]
-    lines += [
-        f"{name}=={pin}"
-        for name, pin in pinned(wanted | imported_by(with_neighbours(plugins))).items()
-    ]
+    lines += [f"{name}=={pin}" for name, pin in pinned(used).items()]
     return recipe | {REQUIREMENTS: "\n".join(lines) + "\n"}
 
 

@@ -79,7 +79,7 @@ def case_rows(results: Results) -> list[CaseRow]:
     for row in rows:
         row.subject = subject_of(row.workload, row.variant)
         row.side = row.device if row.data == "resident" or row.device == "cpu" else row.data
-        row.threads_given = row.records[0].environment.get("threads", row.threads)
+        row.threads_given = row.records[0].threads_given
     for group in grouped(rows, "place", "device").values():
         _name_ways(group)
     for group in grouped(rows, "workload").values():

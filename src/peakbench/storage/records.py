@@ -29,6 +29,11 @@ class Record:
     source: str
     """The variant's code."""
 
+    @property
+    def threads_given(self) -> int:
+        """Those of its job, of which a serial case uses one."""
+        return self.environment.get("threads", self.result.case.threads)
+
 
 class RecordWriter:
     def __init__(self, folder: Path, machine: str, series: str) -> None:
