@@ -71,7 +71,14 @@ class Site:
 
     def pending(self) -> list[Pending]:
         """Without repeats: `auto` may turn out to be a size that was also named."""
-        found = (self._pending(step) for step in self.series.steps)
+        series, registry = self.series, self.registry
+        names = dict.fromkeys(step.variant for step in series.steps)
+        variants = {name: registry.variant(series.workload, series.library, name) for name in names}
+        codes = {
+            name: registry.code_digest(series.workload, series.library, variant)
+            for name, variant in variants.items()
+        }
+        found = (self._pending(s, variants[s.variant], codes[s.variant]) for s in series.steps)
         return list({each.blank.key: each for each in found}.values())
 
     def worker_variables(self) -> dict[str, str]:
@@ -84,9 +91,8 @@ class Site:
             variables["CUDA_VISIBLE_DEVICES"] = visible.split(",")[index] if visible else str(index)
         return variables
 
-    def _pending(self, step: Step) -> Pending:
+    def _pending(self, step: Step, variant: Variant, code: str) -> Pending:
         series, workload, precision = self.series, self.workload, PRECISIONS[step.precision]
-        variant = self.registry.variant(series.workload, series.library, step.variant)
         size = parse_size(step.size)
         ceiling = workload.ceiling if size == AUTO else None
         if size == AUTO:
@@ -106,7 +112,6 @@ class Site:
             gpu=series.gpu,
         )
         work = work_of(workload, variant, size, precision, ceiling)
-        code = self.registry.code_digest(series.workload, series.library, variant)
         method = (series.method.budget, series.method.energy and series.gpu is not None)
         key = digest(case, series.repeat, method, code, self._identity())
         return Pending(step, variant, Result(key, case, series.repeat, work, "error"), serial)

@@ -17,10 +17,11 @@ from peakbench.model.workload import Workload
 def work_of(
     workload: Workload, variant: Variant, size: Size, precision: Precision, ceiling: str | None
 ) -> Work:
-    if not workload.output(size, precision).shape:
+    output = workload.output(size, precision)
+    if not output.shape:
         raise TypeError("the output needs an axis: give a scalar the shape (1,)")
     sent = sum(spec.nbytes for spec in workload.inputs(size, precision))
-    busier = max(sent, workload.output(size, precision).nbytes)
+    busier = max(sent, output.nbytes)
     flops, prime = workload.flops(size), workload.largest_prime(size)
     return Work(
         flops=None if flops is None else _number("flops", flops),
