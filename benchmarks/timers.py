@@ -10,7 +10,6 @@ FIRST_RUN is a result folder of the default run on this GPU, to stand for the fi
 import subprocess
 import sys
 from collections.abc import Callable
-from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
 from statistics import median
@@ -26,11 +25,6 @@ import peakbench
 from peakbench.builtin.kernels import cuda_kernel
 from peakbench.builtin.libraries.cupy import Cupy
 from peakbench.hardware.cuda import visible_gpus
-from peakbench.hardware.nvml import Sensors
-from peakbench.timing.monitors import GpuMonitor
-from peakbench.timing.sampling import Sampler
-from peakbench.timing.statistics import median_uncertainty
-from peakbench.timing.timer import Stopwatch
 
 Function = Callable[[], object]
 
@@ -77,21 +71,6 @@ def cupti_us(call: Function, calls: int = 200) -> float:
         if event.device_type == torch.autograd.DeviceType.CUDA:
             durations.setdefault(event.name, []).append(event.device_time)
     return sum(median(each) * round(len(each) / calls) for each in durations.values())
-
-
-def polling_cost(call: Function, pairs: int) -> str:
-    """The change in `time_s` that reading NVML makes, over windows with and without in turn."""
-    sensors = Sensors(visible_gpus()[0])
-    # Short windows, since the host's speed wanders between longer ones.
-    sampler = Sampler(Stopwatch(call, cupy.cuda.runtime.deviceSynchronize), 0.045)
-
-    def time_s(watched: bool) -> float:
-        sampler.warm_up()
-        with GpuMonitor(sensors, energy=False) if watched else nullcontext():
-            return median(sampler.sample().seconds)
-
-    ratios = [time_s(True) / time_s(False) for _ in range(pairs)]
-    return f"{median(ratios) - 1:+.2%} (known to {median_uncertainty(ratios):.2%})"
 
 
 def cold_cache() -> str:
@@ -141,15 +120,11 @@ def main() -> None:
             f" | {np.median(benchmark(call, n_repeat=200, name=name).gpu_times) * 1e6:.2f}"
             f" | {do_bench(call, return_mode='median') * 1e3:.2f}"
         )
-    pairs = {"spin 3 us": 251, "cuFFT 4000x4000": 21}
-    costs = {name: polling_cost(calls[name], count) for name, count in pairs.items()}
     print(cold_cache())
     print("| Call | CUPTI | `device_s` | Method | `time_s` | CuPy's | Triton's |")
     # Last, because CUPTI slows every launch once it is attached.
     for name, call in calls.items():
         print(f"| {name} | {cupti_us(call):.2f} | {rows[name]} |")
-    for name, cost in costs.items():
-        print(f"Reading NVML changes time_s of {name} by {cost}")
     print(f"An empty Python call: {peakbench.measure(lambda: None).time_s * 1e6:.3f} us")
 
 

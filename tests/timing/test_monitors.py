@@ -1,3 +1,5 @@
+import threading
+
 import pytest
 
 from peakbench.timing import monitors
@@ -30,3 +32,40 @@ def test_load_is_other_peoples_time_on_our_cpus(monkeypatch, own, busy, usable, 
     with monitors.CpuMonitor() as monitor:
         pass
     assert (monitor.loaded, monitor.busy_cpus) == (loaded, own)
+
+
+class Sensors:
+    """Says when it has been read."""
+
+    def __init__(self):
+        self.read, self.energy_read = threading.Event(), threading.Event()
+
+    def readings(self):
+        self.read.set()
+        return {"clock_mhz": 1500, "power_w": None}
+
+    def throttle_reasons(self):
+        return {"power cap"}
+
+    def energy_j(self):
+        self.energy_read.set()
+
+    def processes(self):
+        return 1
+
+
+def test_a_window_too_short_for_a_poll_still_has_a_reading(monkeypatch):
+    monkeypatch.setattr(monitors, "perf_counter", lambda: 0.0)
+    sensors = Sensors()
+    with monitors.GpuMonitor(sensors, energy=False) as monitor:
+        monitor.poll()
+        assert not sensors.read.is_set()
+    assert (monitor.medians(), monitor.throttle_reasons) == ({"clock_mhz": 1500}, {"power cap"})
+
+
+@pytest.mark.parametrize("energy", [False, True])
+def test_a_long_batch_is_watched_while_it_runs(energy):
+    sensors = Sensors()
+    with monitors.GpuMonitor(sensors, energy):
+        assert sensors.read.wait(60)
+    assert sensors.energy_read.is_set() == energy

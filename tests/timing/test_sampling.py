@@ -57,3 +57,11 @@ def test_a_longer_window_is_kept_to_even_after_converging():
 
 def test_single_calls_are_never_batched():
     assert sampled(lambda now: 1e-6, single_calls=True)[0].calls == 1
+
+
+def test_a_second_window_holds_none_of_the_first():
+    batch_s = [SAMPLE_S]
+    sampler = Sampler(lambda calls: batch_s[0], 1.0, clock=lambda: 0.0)
+    first = sampler.sample()
+    batch_s[0] *= 2
+    assert sampler.sample().seconds == [2 * each for each in first.seconds]

@@ -1,7 +1,10 @@
+from contextlib import nullcontext
+from types import SimpleNamespace
+
 import pytest
 
 import peakbench
-from peakbench.timing import timer
+from peakbench.timing import monitors, timer
 
 
 class Device:
@@ -39,6 +42,44 @@ def test_the_first_call_is_set_up_and_no_sample(monkeypatch):
 
 def test_a_cold_cache_is_emptied_before_every_call():
     assert peakbench.measure(lambda: None, cache="cold", budget=0.01).calls == 1
+
+
+def test_the_cpus_that_empty_the_cache_are_not_counted_as_the_calls(monkeypatch):
+    device = Device()
+    cpu_s = [0.0]
+
+    def evict():
+        device.now += 1.0
+        cpu_s[0] += 8.0
+
+    def call():
+        device.now += 0.01
+        cpu_s[0] += 0.02
+
+    monkeypatch.setattr(timer, "perf_counter", lambda: device.now)
+    monkeypatch.setattr(timer, "cpu_evictor", lambda: nullcontext(evict))
+    counters = staticmethod(lambda: (device.now, cpu_s[0], 0.0))
+    monkeypatch.setattr(monitors.CpuMonitor, "_counters", counters)
+    assert peakbench.measure(call, cache="cold").busy_cpus == pytest.approx(2)
+
+
+def test_sensors_are_read_during_a_case_and_in_none_of_its_samples(monkeypatch):
+    device, moments = Device(), []
+
+    def readings():
+        moments.append(device.now)
+        device.now += 1e-3
+        return {}
+
+    sensors = SimpleNamespace(readings=readings, throttle_reasons=set, processes=lambda: 1)
+    monkeypatch.setattr(timer, "perf_counter", lambda: device.now)
+    monkeypatch.setattr(monitors, "perf_counter", lambda: device.now)
+    monkeypatch.setattr(monitors, "_UNATTENDED_S", 3600)
+    monkeypatch.setattr(timer, "_gpu_figures", lambda *_: {})
+    timing = timer.steady_timing(device.call, device.synchronize, sensors, 0, timer.Window(60))
+    assert timing.samples == pytest.approx([10e-6] * 20)
+    first, second = moments
+    assert second - first == pytest.approx(0.044, abs=0.004)
 
 
 @pytest.mark.parametrize("options", [{"device": "tpu"}, {"cache": "tepid"}, {"budget": 0}])

@@ -105,8 +105,7 @@ class Supervisor:
         """A variant's own code is only presumed serial on NumPy: it may well call the BLAS."""
         presumed = pending.variant.needs is None and not pending.variant.serial
         busy = result.timing.get("busy_cpus", 0) > _SEVERAL_CPUS
-        # Emptying the cache keeps every CPU busy, whatever the call does.
-        if presumed and busy and (result.case.device, result.case.cache) == ("cpu", "warm"):
+        if presumed and busy and result.case.device == "cpu":
             return replace(result, case=replace(result.case, threads=self._granted))
         return result
 

@@ -13,6 +13,8 @@ from peakbench.hardware.cpu import allowed_cpus, usable_cpus
 from peakbench.hardware.nvml import Sensors
 
 _POLL_S = 0.04
+# A reading from another thread holds the caller up for 0.4 ms, which is 0.2% of this.
+_UNATTENDED_S = 0.2
 # The energy counter moves ten times a second, so this window holds some twenty steps.
 ENERGY_WINDOW_S = 2.0
 _MIN_ENERGY_SPAN_S = 1.0
@@ -52,26 +54,37 @@ class CpuMonitor:
 
 
 class GpuMonitor:
-    """Polls NVML from a thread. Its calls release the interpreter lock."""
+    """Reads NVML when `poll` is called between batches, where that can slow no call.
+
+    A thread reads it within a long batch. It also follows the energy counter, whose reading
+    takes 3 ms: too long to leave the GPU idle.
+    """
 
     def __init__(self, sensors: Sensors, energy: bool) -> None:
         self._sensors, self._energy = sensors, energy
         self._readings: list[dict[str, float | None]] = []
         self._energy_readings: list[tuple[float, float]] = []
         self._done = threading.Event()
-        self._thread = threading.Thread(target=self._poll, daemon=True)
+        self._thread = threading.Thread(target=self._watch, daemon=True)
+        self._read_at = perf_counter()
         self.throttle_reasons: set[str] = set()
         self.shared = False
 
     def __enter__(self) -> Self:
         self._look_for_others()
+        self._read_at = perf_counter()
         self._thread.start()
         return self
 
     def __exit__(self, *_: object) -> None:
+        if not self._readings:
+            self._read_after(0)
         self._done.set()
         self._thread.join()
         self._look_for_others()
+
+    def poll(self) -> None:
+        self._read_after(_POLL_S)
 
     def medians(self) -> dict[str, Any]:
         known = {
@@ -86,10 +99,15 @@ class GpuMonitor:
     def _look_for_others(self) -> None:
         self.shared |= (self._sensors.processes() or 0) > 1
 
-    def _poll(self) -> None:
-        while not self._done.wait(_POLL_S):
+    def _read_after(self, seconds: float) -> None:
+        if perf_counter() - self._read_at >= seconds:
             self._readings.append(self._sensors.readings())
             self.throttle_reasons |= self._sensors.throttle_reasons()
+            self._read_at = perf_counter()
+
+    def _watch(self) -> None:
+        while not self._done.wait(_POLL_S if self._energy else _UNATTENDED_S):
+            self._read_after(_UNATTENDED_S)
             if self._energy and (joules := self._sensors.energy_j()) is not None:
                 self._energy_readings.append((perf_counter(), joules))
 

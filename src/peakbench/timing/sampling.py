@@ -63,10 +63,13 @@ class Sampler:
         # A call that outlasts the whole budget is too dear to throw away.
         self._kept = history[-1:] if history[-1] >= self._budget else []
 
-    def sample(self, at_least_s: float = 0.0) -> Samples:
-        start, seconds = self._clock(), self._kept
+    def sample(self, at_least_s: float = 0.0, between: Callable[[], None] | None = None) -> Samples:
+        """`between` is called after each batch, and is in no sample."""
+        start, seconds, self._kept = self._clock(), self._kept, []
         while True:
             seconds.append(self._batch(self._calls) / self._calls)
+            if between is not None:
+                between()
             elapsed = self._clock() - start
             if elapsed < at_least_s or len(seconds) < MIN_SAMPLES:
                 continue

@@ -21,6 +21,8 @@ Function = Callable[[], object]
 
 _ROUND_TRIPS = 9
 _ROUND_TRIP_BUDGET_S = 0.05
+# Ten of the ticks in which the kernel counts CPU time.
+_BUSY_WINDOW_S = 0.1
 
 
 @dataclass
@@ -133,7 +135,8 @@ def steady_timing(
         # With evictions in the window, its energy is not the call's.
         energy = window.energy and sensors is not None and evict is None
         with GpuMonitor(sensors, energy) if sensors else nullcontext() as gpu, CpuMonitor() as cpu:
-            samples = sampler.sample(ENERGY_WINDOW_S if energy else window.at_least_s)
+            at_least_s = ENERGY_WINDOW_S if energy else window.at_least_s
+            samples = sampler.sample(at_least_s, gpu.poll if gpu else None)
         seconds = samples.seconds
         flags = {
             "drift": drifts(seconds),
@@ -149,7 +152,8 @@ def steady_timing(
             calls=samples.calls,
             stopped=samples.stopped,
             setup_s=setup_s,
-            busy_cpus=cpu.busy_cpus,
+            # Emptying the CPU's cache keeps every CPU busy, whatever the call does.
+            busy_cpus=_busy_cpus(call, synchronize) if evict and not gpu else cpu.busy_cpus,
             flags=[flag for flag, raised in flags.items() if raised],
             **_gpu_figures(call, seconds, stopwatch, evict, gpu) if gpu else {},
         )
@@ -161,6 +165,14 @@ def time_round_trip(round_trip: Function, synchronize: Function) -> float:
     while len(seconds) < _ROUND_TRIPS and perf_counter() < deadline:
         seconds.append(batch(1))
     return median(seconds)
+
+
+def _busy_cpus(call: Function, synchronize: Function) -> float:
+    with CpuMonitor() as cpu:
+        batch, deadline = Stopwatch(call, synchronize), perf_counter() + _BUSY_WINDOW_S
+        while perf_counter() < deadline:
+            batch(1)
+    return cpu.busy_cpus
 
 
 def _gpu_figures(
