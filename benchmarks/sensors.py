@@ -1,4 +1,4 @@
-"""Measures how much reading NVML changes `time_s`. Needs a GPU and CuPy; takes three minutes.
+"""Measures how much reading NVML changes `time_s`. Needs a GPU and CuPy; takes eight minutes.
 
 usage: python benchmarks/sensors.py
 """
@@ -18,8 +18,8 @@ from peakbench.timing.sampling import Sampler
 from peakbench.timing.statistics import median_uncertainty
 from peakbench.timing.timer import Stopwatch
 
-# It holds two readings, as a case that converges at once does. The host's speed wanders by
-# several percent from one window to the next, so a host-bound call needs hundreds of them.
+# It holds two readings, as a case that converges at once does. The host's speed, and a capped
+# GPU's clock, wander by several percent from one window to the next: hence the many rounds.
 WINDOW_S = 0.09
 
 
@@ -49,9 +49,9 @@ def main() -> None:
     signal = cupy.random.rand(4000, 8000, dtype=cupy.float32).view(cupy.complex64)
     a, b, out = cupy.random.uniform(-1, 1, (3, 4096, 4096)).astype(cupy.float16)
     subjects: dict[str, tuple[Callable[[], object], int]] = {
-        "Negating 100 numbers": (partial(cupy.negative, small, out=small), 500),
-        "cuFFT 4000x4000": (Cupy(1).plan("fft", signal, cupy.empty_like(signal), (0, 1)), 20),
-        "cuBLAS 4096, fp16": (partial(cupy.matmul, a, b, out=out), 60),
+        "Negating 100 numbers": (partial(cupy.negative, small, out=small), 1000),
+        "cuFFT 4000x4000": (Cupy(1).plan("fft", signal, cupy.empty_like(signal), (0, 1)), 150),
+        "cuBLAS 4096, fp16": (partial(cupy.matmul, a, b, out=out), 400),
     }
     print(visible_gpus()[0].name, "- the median change, and its 95% interval")
     print("| Call | Rounds | Sensors | With `energy` |")
