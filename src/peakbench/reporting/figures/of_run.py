@@ -123,6 +123,8 @@ class RunFigures:
             guides = [level(x, top, f"{rated[1]} {top:,.0f} {unit}", dashed=True)] if top else []
             views.append(View(" · ".join(filter(None, (place, thinned))), marks, x, y, guides))
         caption = "The median of the driver's readings while each case was timed."
+        if kind == "power":
+            caption += " They lag or overshoot in short cases; energy=true gives steady ones."
         chart = (charts.scatter, "Case, in the order measured", unit, "linear")
         return Figure(kind, None, title, caption, chart, views)
 
