@@ -82,7 +82,7 @@ def cpu_spin(seconds: float) -> None:
 
 def measure(device: str, runs: list[str], within_s: float) -> None:
     """One run after the other, as a user would make them, into `results/`."""
-    from peakbench.measuring.site import Site
+    from peakbench.measuring.placement import Placement
     from peakbench.measuring.supervisor import Supervisor
     from peakbench.model.registry import Registry
     from peakbench.settings.loading import load_settings, workflow_folder
@@ -102,7 +102,7 @@ def measure(device: str, runs: list[str], within_s: float) -> None:
     for done, (run, repeat) in enumerate(jobs, start=1):
         os.environ[SLOWED] = "1" if run == "slowed" else ""
         job, start = replace(series, run=run, repeat=repeat), perf_counter()
-        site = Site(job, registry)
+        site = Placement(job, registry)
         receipt = Supervisor(Order(job, False, ""), site, sys.stderr.buffer, lambda _: None).run()
         keys[run] += receipt.keys
         write_selection(results_folder(run), Selection(run, keys[run]))
@@ -120,7 +120,7 @@ def shortened(series: Series, share: float) -> Series:
     return replace(series, steps=series.steps[: max(20, int(share * len(series.steps)))])
 
 
-def judge(results: Path) -> bool:
+def check_answer(results: Path) -> bool:
     from peakbench.comparing.comparison import Row, compare, load_side
     from peakbench.comparing.verdicts import Evidence
     from peakbench.comparing.verdicts import judge as judge_evidence
@@ -183,7 +183,7 @@ def main() -> int:
             third = ["slowed"] if arguments.slowed or arguments.device == "gpu" else []
             with chdir(out):
                 measure(arguments.device, ["first", "second", *third], arguments.within)
-        met = judge(out / "results")
+        met = check_answer(out / "results")
     print("Targets met." if met else "A target is missed.")
     return 0 if met else 1
 

@@ -13,6 +13,7 @@ PACKAGE = Path(peakbench.__file__).parent
 # Each may import only those before it.
 LAYERS = [
     "version",
+    "moved",
     "errors",
     "hardware",
     "model",

@@ -1,5 +1,6 @@
 """Verified benchmarks against peak. These names are the interface for scripts and plug-ins."""
 
+from peakbench import moved  # noqa: F401 (it installs the old module names)
 from peakbench.model.arrays import ArraySpec
 from peakbench.model.library import Library
 from peakbench.model.precision import Precision

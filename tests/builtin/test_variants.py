@@ -7,7 +7,7 @@ import pytest
 
 from peakbench.hardware.cuda import visible_gpus
 from peakbench.hardware.nvml import Sensors
-from peakbench.measuring.site import missing_reason
+from peakbench.measuring.placement import missing_reason
 from peakbench.measuring.trial import Problem, Trial
 from peakbench.model.precision import PRECISIONS
 from peakbench.model.registry import Registry

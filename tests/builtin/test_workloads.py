@@ -6,8 +6,8 @@ import scipy.signal
 
 from peakbench.builtin.workloads import fft
 from peakbench.hardware.device import Device
+from peakbench.measuring.check import check_answer
 from peakbench.measuring.trial import Problem
-from peakbench.measuring.verdict import judge
 from peakbench.model.arrays import widened
 from peakbench.model.precision import PRECISIONS
 from peakbench.model.registry import Registry
@@ -72,7 +72,7 @@ def test_the_truth_passes_and_each_lie_fails(name, precision):
     truth = compute(*inputs).astype(dtype)
 
     def fault(answer):
-        return judge(workload, size, precision, answer, problem.reference).fault
+        return check_answer(workload, size, precision, answer, problem.reference).fault
 
     assert fault(truth) == ""
     for position in (0, truth.size // 2, truth.size - 1):

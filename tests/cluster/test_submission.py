@@ -17,7 +17,7 @@ SUBMIT = ("--profile", "profiles/slurm", *QUICK)
 FAKE_GPU = """
 from peakbench import Library
 from peakbench.hardware.cuda import Gpu
-from peakbench.measuring import site
+from peakbench.measuring import placement
 
 class Absent(Library):
     name, device, packages = "absent", "gpu", ("absent",)
@@ -28,7 +28,7 @@ def visible_gpus():
     given = os.environ["CUDA_VISIBLE_DEVICES"]
     return [Gpu("Fake", f"GPU-{given}", "", "8.0", 100, 1000, 1000, 4000, 1, 2**30, False, 2)]
 
-site.visible_gpus = visible_gpus
+placement.visible_gpus = visible_gpus
 """
 TWO_PARTITIONS = """
 machines:

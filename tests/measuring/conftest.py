@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from peakbench.measuring.site import Site
+from peakbench.measuring.placement import Placement
 from peakbench.measuring.supervisor import Supervisor
 from peakbench.model.registry import Registry
 from peakbench.model.series import Method, Series, Step
@@ -21,9 +21,9 @@ def supervise(folder, request):
         gpu = 0 if library == "cupy" else None
         series = Series("r", "m", workload, library, gpu, None, 1, steps, method, ("faults.py",))
         series, results = replace(series, **changes), []
-        site = Site(series, Registry(series.plugins))
+        placement = Placement(series, Registry(series.plugins))
         with Path("log").open("ab") as log:
-            run.receipt = Supervisor(Order(series, retry, ""), site, log, results.append).run()
+            run.receipt = Supervisor(Order(series, retry, ""), placement, log, results.append).run()
         return results
 
     return run

@@ -174,7 +174,7 @@ def test_a_library_with_other_threads_than_asked_still_runs_its_serial_cases(sup
 
 
 def test_a_machine_without_a_gpu_says_so_once_unless_it_should_have_one(supervise, monkeypatch):
-    monkeypatch.setattr("peakbench.measuring.site.visible_gpus", list)
+    monkeypatch.setattr("peakbench.measuring.placement.visible_gpus", list)
     assert supervise("fine", library="cupy") == []
     assert "No GPU" in supervise.receipt.notices[0]
     (result,) = supervise("fine", library="cupy", gpu_required=True)
@@ -187,8 +187,8 @@ def test_a_gpu_without_cupy_gives_the_command_for_its_driver(supervise, monkeypa
     from peakbench.hardware.cuda import Gpu
 
     gpu = Gpu(**{name: GPU[name] for name in Gpu.__dataclass_fields__})
-    monkeypatch.setattr("peakbench.measuring.site.visible_gpus", lambda: [gpu])
-    monkeypatch.setattr("peakbench.measuring.site.toolkit_major", lambda: 12)
+    monkeypatch.setattr("peakbench.measuring.placement.visible_gpus", lambda: [gpu])
+    monkeypatch.setattr("peakbench.measuring.placement.toolkit_major", lambda: 12)
     monkeypatch.setattr("peakbench.model.library._installed", lambda name: ("cupy", None))
     (result,) = supervise("fine", library="cupy")
     assert (result.status, result.cause) == ("skipped", "unusable_gpu")

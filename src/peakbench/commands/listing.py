@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from peakbench.hardware.cuda import DriverError, visible_gpus
-from peakbench.measuring.site import missing_reason
+from peakbench.measuring.placement import missing_reason
 from peakbench.model.registry import Registry
 from peakbench.settings.loading import load_settings_here, studies, workflow_folder
 from peakbench.settings.sources import read_config

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from peakbench.hardware.cpu import free_memory
-from peakbench.measuring.site import Pending, Site
+from peakbench.measuring.placement import Pending, Placement
 from peakbench.model.precision import PRECISIONS
 from peakbench.model.result import Result
 from peakbench.model.size import parse_size
@@ -14,37 +14,39 @@ _LARGE_SIZE_BYTES = 3.25 * _GIB
 _INTERPRETER_BYTES = 0.2 * _GIB
 
 
-def memory_needed(site: Site, pending: Pending) -> tuple[float, float]:
+def memory_needed(placement: Placement, pending: Pending) -> tuple[float, float]:
     """Bytes on the host, and on the GPU."""
     size, precision = parse_size(pending.blank.case.size), PRECISIONS[pending.step.precision]
-    inputs = sum(spec.nbytes for spec in site.workload.inputs(size, precision))
-    output = site.workload.output(size, precision).nbytes
-    checking = inputs + site.workload.reference_bytes(size, precision)
+    inputs = sum(spec.nbytes for spec in placement.workload.inputs(size, precision))
+    output = placement.workload.output(size, precision).nbytes
+    checking = inputs + placement.workload.reference_bytes(size, precision)
     working = inputs + output * (1 + pending.variant.temporaries)
-    if site.library.device == "cpu":
+    if placement.library.device == "cpu":
         # One copy of the answer is kept while a second is spoilt.
-        return checking + working + 2 * output * site.library.copies_to_host, 0
+        return checking + working + 2 * output * placement.library.copies_to_host, 0
     staged = 0 if pending.variant.data == "resident" else inputs
     return checking + output + staged, working
 
 
-def refusal(site: Site, pending: Pending, earlier: list[Result], held: int) -> Result | None:
+def refusal(
+    placement: Placement, pending: Pending, earlier: list[Result], held: int
+) -> Result | None:
     """`earlier` are the series' results so far; `held` is memory the worker will give back."""
-    host, device = memory_needed(site, pending)
-    if pending.step.large and site.library.device == "cpu":
+    host, device = memory_needed(placement, pending)
+    if pending.step.large and placement.library.device == "cpu":
         if host > _LARGE_SIZE_BYTES:
             reason = f"a size meant to fill a GPU: it would take {host / _GIB:.1f} GiB on the CPU"
             return replace(pending.blank, status="skipped", cause="too_large", reason=reason)
         seconds = predicted_seconds(pending.blank, earlier)
-        if seconds > site.series.method.patience:
+        if seconds > placement.series.method.patience:
             reason = (
                 f"a size meant to fill a GPU: it would take too long on this CPU, about "
                 f"{seconds:.0f} s. To measure it, raise `patience` or name it in `sizes`"
             )
             return replace(pending.blank, status="skipped", cause="too_slow", reason=reason)
     room = {"host": (host + _INTERPRETER_BYTES, free_memory() + held)}
-    if site.gpu is not None:
-        room["GPU"] = (device, site.gpu.memory_bytes)
+    if placement.gpu is not None:
+        room["GPU"] = (device, placement.gpu.memory_bytes)
     for place, (needed, available) in room.items():
         if needed > available:
             reason = (

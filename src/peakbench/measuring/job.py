@@ -5,48 +5,18 @@ import os
 import signal
 import sys
 import tempfile
-from collections import Counter
-from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from threading import Event, Thread
-from time import monotonic
-from typing import TextIO
 
 from peakbench.hardware.cpu import allowed_cpus
 from peakbench.hardware.environment import node_name
-from peakbench.measuring.site import Site
-from peakbench.measuring.supervisor import Supervisor
-from peakbench.model.registry import Registry
-from peakbench.model.result import Result
+from peakbench.measuring.machine import measure_machine
+from peakbench.moved import moved_names
 from peakbench.storage.files import hold_lock
-from peakbench.storage.receipts import Order, read_order, write_receipt
+from peakbench.storage.receipts import read_order, write_receipt
 
-_QUIET_S = 20
-
-
-class Progress:
-    """A line when a series ends, and one now and then while a long one runs."""
-
-    def __init__(self, order: Order, label: str, terminal: TextIO) -> None:
-        self._label, self._terminal = f"[{order.position:>7}] {label}", terminal
-        self._total, self._counts = len(order.series.steps), Counter[str]()
-        self._start = self._last_line = monotonic()
-
-    def add(self, result: Result) -> None:
-        self._counts[result.status] += 1
-        if monotonic() - self._last_line > _QUIET_S and self._counts.total() < self._total:
-            self._say(f"{self._counts.total()} of {self._total} cases so far")
-
-    def finish(self) -> None:
-        """Silent without a device: the summary says so once for all such jobs."""
-        if self._counts:
-            self._say(", ".join(f"{count} {status}" for status, count in self._counts.items()))
-
-    def _say(self, text: str) -> None:
-        self._last_line = monotonic()
-        line = f"{self._label:<36} {text} ({self._last_line - self._start:.0f} s)"
-        with suppress(OSError):
-            print(line, file=self._terminal, flush=True)
+__getattr__ = moved_names(__name__)
 
 
 def run_job(words: list[str]) -> None:
@@ -64,14 +34,11 @@ def run_job(words: list[str]) -> None:
         # Not every Slurm confines a job to the CPUs that it asked for.
         os.sched_setaffinity(0, allowed_cpus()[: given.cpus])
         _shield_workers()
-    progress = Progress(order, given.label, terminal)
-    site = Site(order.series, Registry(order.series.plugins))
-    # Like the variables they change speed, so no record may stand for one made without them.
     conditions = {"allocation": "shared" if given.shared else None, "setup": given.setup}
-    site.environment["variables"] |= {name: text for name, text in conditions.items() if text}
+    known = {name: text for name, text in conditions.items() if text}
     with given.log.open("ab") as output:
-        write_receipt(given.receipt, Supervisor(order, site, output, progress.add).run())
-    progress.finish()
+        (receipt,) = measure_machine([replace(order, label=given.label)], known, output, terminal)
+    write_receipt(given.receipt, receipt)
 
 
 def _shield_workers() -> None:

@@ -14,7 +14,7 @@ from peakbench.measuring.connection import (
     stop_if_orphaned,
     timeout_reason,
 )
-from peakbench.measuring.site import Pending, Site, install_command, missing_reason
+from peakbench.measuring.placement import Pending, Placement, install_command, missing_reason
 from peakbench.model.result import Result
 from peakbench.storage.receipts import Order, Receipt, results_folder
 from peakbench.storage.records import Record, RecordWriter, read_latest, record_files
@@ -26,27 +26,27 @@ _SEVERAL_CPUS = 1.25
 
 class Supervisor:
     def __init__(
-        self, order: Order, site: Site, log: BinaryIO, on_result: Callable[[Result], None]
+        self, order: Order, placement: Placement, log: BinaryIO, on_result: Callable[[Result], None]
     ) -> None:
-        self._order, self._site, self._log, self._on_result = order, site, log, on_result
+        self._order, self._placement, self._log, self._on_result = order, placement, log, on_result
         self._series = series = order.series
         self._folder = results_folder(series.run)
         self._writer = RecordWriter(self._folder, series.machine, series.name)
-        self._environment = site.environment
+        self._environment = placement.environment
         self._worker: Connection | None = None
-        self._granted = site.threads
+        self._granted = placement.threads
         self._obstacle = self._known_obstacle()
 
     def run(self) -> Receipt:
-        series, site = self._series, self._site
-        if series.gpu is not None and site.gpu is None and not self._obstacle:
+        series, placement = self._series, self._placement
+        if series.gpu is not None and placement.gpu is None and not self._obstacle:
             return Receipt([], notices=[no_gpu_notice(series.machine)])
         files = record_files(self._folder, series.machine, f"{series.workload}.{series.library}.")
         stored, _ = read_latest(files)
         results: list[Result] = []
         measured = 0
         try:
-            for pending in site.pending():
+            for pending in placement.pending():
                 stop_if_orphaned()
                 known = stored[pending.blank.key].result if pending.blank.key in stored else None
                 if known is None or self._deserves_another_try(known):
@@ -71,7 +71,7 @@ class Supervisor:
         if known is not None and replace(known, measured_at="") == result:
             return known
         result = replace(result, measured_at=datetime.now(UTC).isoformat(timespec="microseconds"))
-        source = pending.variant.source(self._site.library)
+        source = pending.variant.source(self._placement.library)
         self._writer.add(Record(result, self._environment, source))
         return result
 
@@ -79,16 +79,16 @@ class Supervisor:
         blank = pending.blank
         if not self._obstacle:
             held = self._worker.held_bytes() if self._worker else 0
-            if refused := refusal(self._site, pending, earlier, held):
+            if refused := refusal(self._placement, pending, earlier, held):
                 return refused
             if self._worker is None:
                 self._open_worker()
         if self._obstacle or self._worker is None:
             return replace(blank, **self._obstacle)
-        if not pending.serial and self._granted != self._site.threads:
+        if not pending.serial and self._granted != self._placement.threads:
             reason = (
                 f"{self._series.library} runs {self._granted} threads when asked for "
-                f"{self._site.threads}. Set threads={self._granted}"
+                f"{self._placement.threads}. Set threads={self._granted}"
             )
             return replace(blank, status="skipped", cause="too_many_threads", reason=reason)
         step = {name: getattr(blank.case, name) for name in ("variant", "precision", "size")}
@@ -110,23 +110,25 @@ class Supervisor:
         return result
 
     def _open_worker(self) -> None:
-        site, timeout = self._site, self._series.method.timeout
-        self._worker = Connection(site.worker_variables(), timeout, self._log)
-        opening = {"series": asdict(self._series), "threads": site.threads}
+        placement, timeout = self._placement, self._series.method.timeout
+        self._worker = Connection(placement.worker_variables(), timeout, self._log)
+        opening = {"series": asdict(self._series), "threads": placement.threads}
         try:
             answer = self._worker.ask(opening, max(timeout, _MIN_OPENING_TIMEOUT_S))
         except WorkerLostError as lost:
             answer = {"reason": str(lost)}
-        if "reason" in answer and site.gpu is not None:
-            mend = install_command(site.library)
-            problem = f"{site.library.name} does not load ({answer['reason']}). To mend it: {mend}"
+        if "reason" in answer and placement.gpu is not None:
+            mend = install_command(placement.library)
+            problem = (
+                f"{placement.library.name} does not load ({answer['reason']}). To mend it: {mend}"
+            )
             self._obstacle = self._unusable_gpu(problem)
         elif "reason" in answer:
-            reason = f"{site.library.name} does not load: {answer['reason']}"
+            reason = f"{placement.library.name} does not load: {answer['reason']}"
             self._obstacle = {"status": "error", "reason": reason}
         else:
             self._granted = answer["threads"]
-            self._environment = site.environment | {"builds": answer["builds"]}
+            self._environment = placement.environment | {"builds": answer["builds"]}
 
     def _dismiss_worker(self) -> None:
         if self._worker is not None:
@@ -135,20 +137,22 @@ class Supervisor:
 
     def _known_obstacle(self) -> dict[str, Any]:
         """What every case of the series comes to, if that is plain without trying."""
-        site, series = self._site, self._series
-        if site.driver_error:
-            return self._unusable_gpu(f"{site.driver_error}. Check it with: nvidia-smi")
-        if series.gpu is not None and site.gpu is None:
+        placement, series = self._placement, self._series
+        if placement.driver_error:
+            return self._unusable_gpu(f"{placement.driver_error}. Check it with: nvidia-smi")
+        if series.gpu is not None and placement.gpu is None:
             reason = f"{series.machine} should have GPU {series.gpu}, but CUDA shows no such device"
             return (
                 {"status": "error", "reason": reason} if series.gpu_required or series.gpu else {}
             )
-        if reason := missing_reason(site.library):
-            if site.library.essential:
+        if reason := missing_reason(placement.library):
+            if placement.library.essential:
                 return self._unusable_gpu(reason)
             return {"status": "skipped", "cause": "missing_library", "reason": reason}
-        if site.threads > usable_cpus():
-            reason = f"{site.threads} threads were asked for, and the job has {usable_cpus()} CPUs"
+        if placement.threads > usable_cpus():
+            reason = (
+                f"{placement.threads} threads were asked for, and the job has {usable_cpus()} CPUs"
+            )
             return {"status": "skipped", "cause": "too_many_threads", "reason": reason}
         return {}
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from peakbench.hardware.nvml import Sensors
-from peakbench.measuring.verdict import Verdict, judge
+from peakbench.measuring.check import Check, check_answer
 from peakbench.model.arrays import Array, ArraySpec, spec_of
 from peakbench.model.library import Library
 from peakbench.model.plugins import defined_at
@@ -44,7 +44,7 @@ class Problem:
 
 @dataclass(frozen=True)
 class Outcome:
-    verdict: Verdict
+    verdict: Check
     timing: dict[str, Any] = field(default_factory=dict)
     note: str = ""
 
@@ -82,7 +82,7 @@ class Trial:
         del answer
         last = self._check(call())
         if last.fault:
-            return Outcome(Verdict(last.error, f"after timing, {last.fault}"))
+            return Outcome(Check(last.error, f"after timing, {last.fault}"))
         if sensors is not None and self._resident:
             timing.roundtrip_s = time_round_trip(
                 lambda: self._round_trip(task, call), library.synchronize
@@ -115,15 +115,17 @@ class Trial:
 
         return synchronised
 
-    def _check(self, answer: Array) -> Verdict:
+    def _check(self, answer: Array) -> Check:
         if not hasattr(answer, "shape"):
-            return Verdict(None, f"the call returned {type(answer).__name__}, not its output array")
+            return Check(None, f"the call returned {type(answer).__name__}, not its output array")
         self._library.synchronize()
         problem, self._host_answer, start = self._problem, None, perf_counter()
         host = answer if isinstance(answer, np.ndarray) else self._library.to_host(answer)
         if host is not answer:
             self._host_answer = host
-        verdict = judge(problem.workload, problem.size, problem.precision, host, self._reference)
+        verdict = check_answer(
+            problem.workload, problem.size, problem.precision, host, self._reference
+        )
         self.checking_s += perf_counter() - start
         return verdict
 

@@ -40,6 +40,13 @@ class Work:
     largest_prime: int | None
     ordinary: bool
     tolerance: float
+    constant: tuple[int, ...] = ()
+    computes: str = ""
+    block_threads: int | None = None
+    """These three are as the variant declares them."""
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "constant", tuple(self.constant))  # JSON gives a list.
 
 
 @dataclass(frozen=True)
@@ -59,6 +66,8 @@ class Result:
     measured_at: str = ""
     checking_s: float = 0.0
     """What making the arrays and the reference, and judging the answers, took."""
+    checked: int | None = None
+    """How many calls had their answer checked. Format 1 did not count them."""
 
     def __post_init__(self) -> None:
         if self.status not in get_args(Status):

@@ -26,6 +26,8 @@ class Step:
     size: str
     large: bool = False
     """Whether a CPU may skip it for its cost."""
+    implied: bool = False
+    """Whether it is a ceiling that nobody asked for, so that an earlier run's may serve."""
 
 
 @dataclass(frozen=True)

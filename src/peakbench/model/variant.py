@@ -74,6 +74,14 @@ class Variant:
     """Replaces the workload's, where the variant's arithmetic rounds in a way of its own."""
     options: Mapping[str, Any] = field(default_factory=dict)
     """Keyword arguments for `function`, so that one function can serve several variants."""
+    constant: tuple[int, ...] = ()
+    """Inputs that stay the same between calls, so that preparing may work on them."""
+    overwrites: tuple[int, ...] = ()
+    """Inputs that the call destroys. They are restored before each call, outside the clock."""
+    computes: str = ""
+    """Which of its workload's computations it is, if those must not be ranked together."""
+    block_threads: int | None = None
+    """Threads a block, where variants of one kernel differ in nothing else."""
 
     @property
     def definition(self) -> Any:

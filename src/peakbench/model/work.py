@@ -35,6 +35,9 @@ def work_of(
         largest_prime=None if prime is None else _number("largest_prime", prime),
         ordinary=variant.ordinary,
         tolerance=_number("tolerance", workload.tolerance(size, precision)),
+        constant=variant.constant,
+        computes=variant.computes,
+        block_threads=variant.block_threads,
     )
 
 

@@ -14,6 +14,10 @@ class Order:
     retry: bool
     position: str
     """Its place in the run, such as `3/20`."""
+    label: str = ""
+    """Starts its progress lines."""
+    force: bool = False
+    """Whether to measure again the cases that have a record."""
 
 
 @dataclass(frozen=True)

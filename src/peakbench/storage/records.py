@@ -12,7 +12,7 @@ from typing import Any
 from peakbench.model.result import Result
 from peakbench.storage.files import write_whole
 
-FORMAT = 1
+FORMAT = 2
 # A file is rewritten after every case, so it must stay short.
 _RESULTS_A_FILE = 100
 

@@ -2,15 +2,15 @@
 
 from collections import defaultdict
 
-from peakbench.measuring.site import Site
+from peakbench.measuring.placement import Placement
 from peakbench.model.size import AUTO
 from peakbench.storage.records import read_latest, record_files
 from peakbench.workflow.plan import Plan
 
 
 def local_keys(plan: Plan) -> set[str]:
-    sites = (Site(series, plan.registry) for series in plan.series)
-    return {pending.blank.key for site in sites for pending in site.pending()}
+    placements = (Placement(series, plan.registry) for series in plan.series)
+    return {pending.blank.key for placement in placements for pending in placement.pending()}
 
 
 def submitted_keys(plan: Plan) -> set[str]:

@@ -67,6 +67,7 @@ def _cases() -> list[Variant]:
             library="numba",
             precisions=("fp64",),
             ordinary=summed,
+            computes=name,
             temporaries=0,
             kernels=files("launch_cases.py"),
             reference=summed_reference if summed else None,
@@ -83,6 +84,7 @@ def _cases() -> list[Variant]:
                 library="numba-cuda",
                 default=suffix in ("each", "256"),
                 ordinary=summed and suffix == "each",
+                block_threads=None if suffix == "each" else shape["threads"],
                 kernels=files("launch_cases.py", "launch_kernels.py"),
                 options={"case": case} | shape,
             )

@@ -10,7 +10,7 @@ from peakbench.model.variant import Call
 _PAGEABLE = {"library": "cupy", "data": "pageable", "temporaries": 1}
 
 
-@variant("transfer", "upload", **_PAGEABLE)
+@variant("transfer", "upload", computes="upload", **_PAGEABLE)
 def upload(task: Task) -> Call:
     (host,) = task.inputs
     device = task.library.empty(spec_of(host))
@@ -22,7 +22,7 @@ def upload(task: Task) -> Call:
     return call
 
 
-@variant("transfer", "download", **_PAGEABLE)
+@variant("transfer", "download", computes="download", **_PAGEABLE)
 def download(task: Task) -> Call:
     device = task.library.to_device(task.inputs[0])
     return writing_out(task, task.library.download, device, task.out)

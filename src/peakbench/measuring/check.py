@@ -9,27 +9,28 @@ from peakbench.model.arrays import map_rows, spec_of, widened
 from peakbench.model.precision import Precision
 from peakbench.model.size import Size
 from peakbench.model.workload import Reference, Workload
+from peakbench.moved import moved_names
 
 # One bad element among millions hides in the norm, so each has a limit of its own too.
 _WORST_ELEMENT_FACTOR = 10
 
 
 @dataclass(frozen=True)
-class Verdict:
+class Check:
     error: float | None
     """The norm of the difference over that of the reference."""
     fault: str = ""
     """Empty if the answer is right."""
 
 
-def judge(
+def check_answer(
     workload: Workload, size: Size, precision: Precision, answer: np.ndarray, reference: Reference
-) -> Verdict:
+) -> Check:
     expected, got = workload.output(size, precision), spec_of(answer)
     if got.dtype != np.dtype(expected.dtype).name:
-        return Verdict(None, f"the output is {got.dtype}, not {np.dtype(expected.dtype).name}")
+        return Check(None, f"the output is {got.dtype}, not {np.dtype(expected.dtype).name}")
     if got.shape != expected.shape:
-        return Verdict(None, f"the output's shape is {got.shape}, not {expected.shape}")
+        return Check(None, f"the output's shape is {got.shape}, not {expected.shape}")
 
     def compare(rows: slice) -> tuple[float, float, float, int]:
         right = reference(rows) if callable(reference) else reference[rows]
@@ -41,15 +42,15 @@ def judge(
     misses, worst, rights, counts = np.array(map_rows(compare, answer.shape)).T
     if not math.isfinite(misses.sum()):
         fault = "the output holds NaN or infinity, or was not written (it starts as NaN)"
-        return Verdict(None, fault)
+        return Check(None, fault)
     scale = rights.sum() or 1.0
     error, tolerance = math.sqrt(misses.sum() / scale), workload.tolerance(size, precision)
     if error > tolerance:
-        return Verdict(error, f"the relative error is {error:.1e}, over {tolerance:.0e}")
+        return Check(error, f"the relative error is {error:.1e}, over {tolerance:.0e}")
     outlier = math.sqrt(worst.max() * counts.sum() / scale)
     if outlier > _WORST_ELEMENT_FACTOR * tolerance:
-        return Verdict(error, f"one element is off by {outlier:.1e} of a typical value")
-    return Verdict(error)
+        return Check(error, f"one element is off by {outlier:.1e} of a typical value")
+    return Check(error)
 
 
 def _parts(values: np.ndarray) -> np.ndarray:
@@ -60,3 +61,6 @@ def _parts(values: np.ndarray) -> np.ndarray:
 def _sum_of_squares(values: np.ndarray) -> float:
     # Not a dot product: BLAS's threads would still be spinning when the timing starts.
     return np.einsum("i,i", values, values)
+
+
+__getattr__ = moved_names(__name__)

@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import pytest
 
-from peakbench.measuring.site import Site
+from peakbench.measuring.placement import Placement
 from peakbench.model.registry import Registry
 from peakbench.model.series import Method, Series, Step
 
@@ -12,7 +12,7 @@ SERIES = Series(
 
 
 def key(**changes):
-    return Site(replace(SERIES, **changes), Registry()).pending()[0].blank.key
+    return Placement(replace(SERIES, **changes), Registry()).pending()[0].blank.key
 
 
 def test_the_key_follows_what_changes_a_figure_and_nothing_else(monkeypatch):
@@ -31,6 +31,6 @@ def test_the_worker_sees_only_its_own_gpu(monkeypatch, visible, chosen):
     if visible:
         monkeypatch.setenv("CUDA_VISIBLE_DEVICES", visible)
     monkeypatch.setenv("NVIDIA_TF32_OVERRIDE", "0")
-    variables = Site(replace(SERIES, library="cupy", gpu=1), Registry()).worker_variables()
+    variables = Placement(replace(SERIES, library="cupy", gpu=1), Registry()).worker_variables()
     assert variables["CUDA_VISIBLE_DEVICES"] == chosen
     assert "NVIDIA_TF32_OVERRIDE" not in variables

@@ -16,6 +16,7 @@ from peakbench.model.series import Series, Step, digest
 from peakbench.model.size import AUTO, parse_size
 from peakbench.model.variant import Variant
 from peakbench.model.work import work_of
+from peakbench.moved import moved_names
 
 # Snakemake sets most of these to the job's cores, which is 1 under `--cores 1`.
 _THREAD_VARIABLES = (
@@ -48,7 +49,7 @@ class Pending:
     serial: bool = False
 
 
-class Site:
+class Placement:
     def __init__(self, series: Series, registry: Registry) -> None:
         self.series, self.registry = series, registry
         self.workload = registry.workloads[series.workload]
@@ -140,3 +141,6 @@ def missing_reason(library: type[Library]) -> str:
     if not absent:
         return ""
     return f"{library.name} needs {' and '.join(absent)}. To install: {install_command(library)}"
+
+
+__getattr__ = moved_names(__name__)

@@ -1,0 +1,50 @@
+"""Keeps the old import of every module and name that has moved since the first release."""
+
+import sys
+from collections.abc import Callable
+from importlib import import_module
+from importlib.abc import Loader, MetaPathFinder
+from importlib.machinery import ModuleSpec
+from types import ModuleType
+from typing import Any
+
+# Old to new, below `peakbench`. A name stands after a colon, under the module's present name.
+MOVED = {
+    # Measuring
+    "measuring.site": "measuring.placement",
+    "measuring.placement:Site": "measuring.placement:Placement",
+    "measuring.verdict": "measuring.check",
+    "measuring.check:Verdict": "measuring.check:Check",
+    "measuring.check:judge": "measuring.check:check_answer",
+    "measuring.job:Progress": "measuring.progress:Progress",
+    # Settings and the workflow
+    # Reporting, comparing and publishing
+}
+
+
+def moved_names(module: str) -> Callable[[str], Any]:
+    """The `__getattr__` of a module that has lost names."""
+
+    def find(name: str) -> Any:
+        new = MOVED.get(f"{module.removeprefix('peakbench.')}:{name}")
+        if new is None:
+            raise AttributeError(f"module {module!r} has no attribute {name!r}")
+        home, _, new_name = new.partition(":")
+        return getattr(import_module(f"peakbench.{home}"), new_name)
+
+    return find
+
+
+class MovedModules(MetaPathFinder, Loader):
+    """Gives the new module itself, so that there is one copy of its state."""
+
+    def find_spec(self, name: str, *_: Any) -> ModuleSpec | None:  # type: ignore[override]
+        package, _dot, rest = name.partition(".")
+        return ModuleSpec(name, self) if package == "peakbench" and rest in MOVED else None
+
+    def exec_module(self, module: ModuleType) -> None:
+        new = MOVED[module.__name__.removeprefix("peakbench.")]
+        sys.modules[module.__name__] = import_module(f"peakbench.{new}")
+
+
+sys.meta_path.append(MovedModules())
