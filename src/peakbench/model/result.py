@@ -11,6 +11,8 @@ Cause = Literal["missing_library", "unusable_gpu", "too_slow", "too_large", "too
 
 @dataclass(frozen=True)
 class Case:
+    """The one identity of a case: in a record's key, in a comparison and in a site's history."""
+
     machine: str
     device: str
     workload: str
@@ -22,6 +24,14 @@ class Case:
     data: str
     cache: str
     gpu: int | None
+    parameters: str = field(default="", kw_only=True)
+    """Those that differ from their defaults."""
+
+    def apart_from(self, *names: str) -> "Case":
+        """With these fields blank, so that cases which differ only in them are equal."""
+        kept = {name: getattr(self, name) for name in Case.__dataclass_fields__}
+        blanks: dict[str, Any] = {"gpu": None, "threads": 0}
+        return Case(**kept | {name: blanks.get(name, "") for name in names})
 
 
 @dataclass(frozen=True)

@@ -4,13 +4,16 @@ import gzip
 import json
 import uuid
 import zlib
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-from peakbench.model.result import Result
+from peakbench.model.result import Case, Result
 from peakbench.storage.files import write_whole
+from peakbench.storage.migration import migrated
+from peakbench.storage.shapes import ENVIRONMENT, RESULT, TIMING, check_shape
 
 FORMAT = 2
 # A file is rewritten after every case, so it must stay short.
@@ -19,6 +22,10 @@ _RESULTS_A_FILE = 100
 
 class UnreadableError(Exception):
     """A stored file is damaged, or of a newer format. The message names it."""
+
+
+class NewerFormatError(UnreadableError):
+    """A later release wrote the file, so it is neither read nor replaced."""
 
 
 @dataclass(frozen=True)
@@ -32,7 +39,13 @@ class Record:
     @property
     def threads_given(self) -> int:
         """Those of its job, of which a serial case uses one."""
-        return self.environment.get("threads", self.result.case.threads)
+        return self.environment.get("threads") or self.result.case.threads
+
+    @property
+    def placed_case(self) -> tuple[Case, str, str | None]:
+        """Repeats that landed on different hardware are different cases."""
+        cpu, gpu = self.environment["cpu"], self.environment["gpu"] or {}
+        return self.result.case, cpu["model"], gpu.get("name")
 
 
 class RecordWriter:
@@ -68,7 +81,7 @@ def read_latest(files: Iterable[Path]) -> tuple[dict[str, Record], list[str]]:
     problems = []
     for path in files:
         try:
-            for record in read_record_file(path):
+            for record in _records_in(path):
                 known = latest.setdefault(record.result.key, record)
                 if record.result.measured_at > known.result.measured_at:
                     latest[record.result.key] = record
@@ -78,13 +91,57 @@ def read_latest(files: Iterable[Path]) -> tuple[dict[str, Record], list[str]]:
 
 
 def read_record_file(path: Path) -> list[Record]:
+    return list(_records_in(path))
+
+
+def _records_in(path: Path) -> Iterator[Record]:
+    """Gives every sound record before it complains of a malformed one."""
+    with reading(path):
+        data, faults = parsed(gzip.decompress(path.read_bytes()), path), []
+        check_shape(data, {"environment": ENVIRONMENT, "sources": {str: str}, "results": list}, "")
+        environment = {"gpu": None} | data["environment"]
+        for stored in data["results"]:
+            try:
+                check_shape(stored := migrated(stored), RESULT, "result")
+                check_shape(stored["timing"] or None, (TIMING, None), "timing")
+                result = Result.from_dict(stored)
+                yield Record(result, environment, data["sources"][result.case.variant])
+            except (ValueError, KeyError, TypeError) as fault:
+                faults.append(fault)
+        if faults:
+            raise faults[0]
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[None]:
+    """Turns whatever is wrong with a stored file into a message that names it."""
     try:
-        data = json.loads(gzip.decompress(path.read_bytes()))
-        check_format(data, path)
-        results = map(Result.from_dict, data["results"])
-        return [Record(r, data["environment"], data["sources"][r.case.variant]) for r in results]
-    except (OSError, EOFError, zlib.error, ValueError, KeyError, TypeError) as error:
-        raise UnreadableError(f"{path.name} is damaged ({type(error).__name__}).") from None
+        yield
+    except (
+        OSError,
+        EOFError,
+        zlib.error,
+        ValueError,
+        KeyError,
+        TypeError,
+        RecursionError,
+    ) as error:
+        cause = error if type(error) is ValueError else type(error).__name__
+        raise UnreadableError(encodable(f"{path.name} is damaged ({cause}).")) from None
+
+
+def parsed(content: bytes, path: Path) -> dict[str, Any]:
+    """A stored file's JSON, if its format is known, with text that any page or table can hold."""
+    data = json.loads(content)
+    check_format(data, path)
+    if b"\\ud" in content.lower() or not content.isascii():
+        return json.loads(encodable(json.dumps(data, ensure_ascii=False)))
+    return data
+
+
+def encodable(text: str) -> str:
+    """Python keeps bytes that are not UTF-8 as lone surrogates. Each becomes a question mark."""
+    return text.encode(errors="replace").decode()
 
 
 def write_record_file(path: Path, records: list[Record]) -> None:
@@ -100,9 +157,9 @@ def write_record_file(path: Path, records: list[Record]) -> None:
 
 def check_format(data: dict[str, Any], path: Path) -> None:
     if data["format"] > FORMAT:
-        raise UnreadableError(
-            f"{path.name} has format {data['format']}, and this peakbench reads up to {FORMAT}: "
-            "upgrade it."
+        raise NewerFormatError(
+            f"{encodable(path.name)} has format {data['format']}, "
+            f"and this peakbench reads up to {FORMAT}: upgrade it."
         )
 
 

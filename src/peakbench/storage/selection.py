@@ -1,6 +1,9 @@
-"""`run.json`: the settings of the last invocation, and which records make up its table."""
+"""`run.json`: the last question's settings, and which records make up its table."""
 
 import json
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
@@ -9,14 +12,20 @@ from peakbench.errors import UserError
 from peakbench.storage.files import write_whole
 from peakbench.storage.records import (
     FORMAT,
+    NewerFormatError,
     Record,
     UnreadableError,
-    check_format,
+    encodable,
+    parsed,
     read_latest,
+    reading,
     record_files,
 )
+from peakbench.storage.shapes import SELECTION, check_shape
 
 _FILE = "run.json"
+ALL = "all"
+"""In place of a selection's number: every case that has a record."""
 
 
 @dataclass(frozen=True)
@@ -39,36 +48,102 @@ class StoredRun:
     records: list[Record]
     problems: list[str]
     """Damaged or missing data."""
+    hidden: int = 0
+    """Cases that the folder holds, measured for other questions."""
+
+
+def check_writable(folder: Path) -> None:
+    """Refuse a folder that a later release has written."""
+    try:
+        read_selection(folder / _FILE)
+    except NewerFormatError as error:
+        raise UserError(f"in {folder}, {error} Or choose another run=NAME.") from None
+    except UnreadableError:
+        pass
 
 
 def write_selection(folder: Path, selection: Selection) -> None:
+    """The selection that it replaces is kept under `selections/`, unless it is there already."""
+    check_writable(folder)
+    known, earlier = [selection], earlier_selections(folder)
+    for path in earlier.values():
+        with suppress(UnreadableError):
+            known.append(read_selection(path))
+    with suppress(UnreadableError):
+        last = read_selection(folder / _FILE)
+        if not any((set(s.keys), s.question) == (set(last.keys), last.question) for s in known):
+            kept = folder / "selections" / f"{max(earlier, default=0) + 1}.json"
+            write_whole(kept, (folder / _FILE).read_bytes())
     write_whole(folder / _FILE, json.dumps({"format": FORMAT} | asdict(selection), indent=1) + "\n")
 
 
-def read_run(folder: Path) -> StoredRun:
-    """The folder's current selection or, if it has no readable one, all its records."""
-    files = record_files(folder)
-    if not files and not (folder / _FILE).exists():
+def earlier_selections(folder: Path) -> dict[int, Path]:
+    paths = (folder / "selections").glob("*.json")
+    return dict(sorted((int(path.stem), path) for path in paths if path.stem.isdecimal()))
+
+
+def read_selection(path: Path) -> Selection:
+    with reading(path):
+        if not path.exists():
+            raise UnreadableError(f"{path.name} is missing, so the run did not finish.")
+        data = parsed(path.read_bytes(), path)
+        del data["format"]
+        check_shape(vars(selection := Selection(**data)), SELECTION, "")
+        return selection
+
+
+def read_run(folder: Path, which: int | str | None = None) -> StoredRun:
+    """The current selection, an earlier one by its number, or `ALL`.
+
+    A selection that cannot be read gives way to every case that has a record.
+    """
+    files, path = record_files(folder), folder / _FILE
+    if not files and not path.exists():
         raise UserError(f"{folder} is not a result folder: it has neither {_FILE} nor records.")
+    if isinstance(which, int):
+        if which not in (earlier := earlier_selections(folder)):
+            raise UserError(f"{folder} has no selection {which}. --list shows those that it has.")
+        path = earlier[which]
     latest, problems = read_latest(files)
     try:
-        selection = _read_selection(folder / _FILE)
+        selection = read_selection(path)
     except UnreadableError as error:
-        problems.append(f"{error} Every record in the folder is shown.")
-        selection = Selection(folder.resolve().name, list(latest))
+        problems.append(f"{error} Every case in the folder is shown.")
+        selection, which = Selection(encodable(folder.resolve().name), []), ALL
+    if which == ALL:
+        keys = _newest_lineages(latest.values())
+        if older := len(latest) - len(keys):
+            problems.append(f"Older records, of other code or settings, are left out: {older}.")
+        selection = Selection(selection.run, keys, machines=selection.machines)
     records = [latest[key] for key in selection.keys if key in latest]
     if absent := len(selection.keys) - len(records):
         problems.append(f"{absent} of the run's cases have no record.")
-    return StoredRun(selection, records, problems)
+    results = (record.result for record in latest.values())
+    measured = {each.case for each in results if each.status != "skipped" and not each.work.ceiling}
+    hidden = measured - {record.result.case for record in records}
+    return StoredRun(selection, records, problems, len(hidden))
 
 
-def _read_selection(path: Path) -> Selection:
-    try:
-        data = json.loads(path.read_bytes())
-        check_format(data, path)
-        del data["format"]
-        return Selection(**data)
-    except FileNotFoundError:
-        raise UnreadableError(f"{path.name} is missing, so the run did not finish.") from None
-    except (OSError, ValueError, KeyError, TypeError) as error:
-        raise UnreadableError(f"{path.name} is damaged ({type(error).__name__}).") from None
+def _newest_lineages(records: Iterable[Record]) -> list[str]:
+    """For each case, the keys of its newest record and of those that are repeats of that one."""
+    cases = defaultdict(list)
+    for record in records:
+        cases[record.placed_case].append(record)
+    keys = []
+    for group in cases.values():
+        group.sort(key=lambda record: record.result.measured_at)
+        alike = [each.result for each in group if _lineage(each) == _lineage(group[-1])]
+        newest = {result.repeat: result for result in alike}
+        # Format 1 does not record all that makes a lineage, such as the budget. But a repeat
+        # that is there twice shows where a new one began.
+        counts = Counter(result.repeat for result in alike)
+        began = min(newest[n].measured_at for n in counts if counts[n] == max(counts.values()))
+        keys += [result.key for result in newest.values() if result.measured_at >= began]
+    return keys
+
+
+def _lineage(record: Record) -> list[Any]:
+    facts = record.environment
+    code = (facts.get("code") or {}).get(record.result.case.variant)
+    driver = (facts["gpu"] or {}).get("driver")
+    return [record.source, code, driver, facts["packages"], facts["variables"], facts["peakbench"]]
