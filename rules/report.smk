@@ -9,7 +9,7 @@ rule tabulate:
         f"{PLAN.logs}/tabulate.log",
     localrule: True
     params:
-        script=WIRING.script("tabulate.py"),
+        script=WIRING.script("table.py"),
         draft=str(PLAN.draft),
     shell:
         "{params.script} {params.draft:q} {output.csv:q} 2>&1 | tee {log:q}"

@@ -4,6 +4,7 @@ from dataclasses import fields
 
 from peakbench.model.result import Case, Result, Work
 from peakbench.model.series import digest
+from peakbench.storage.migration import migrated
 from peakbench.storage.records import Record, write_record_file
 from peakbench.storage.selection import Selection, write_selection
 
@@ -65,6 +66,7 @@ def record(time_s=1e-3, *, device="cpu", status="ok", repeat=1, environment=None
             gpu=0 if on_gpu else None,
         )
     )
+    declared = migrated({"case": vars(case), "work": {}})["work"]
     work = Work(
         **take(
             Work,
@@ -79,6 +81,7 @@ def record(time_s=1e-3, *, device="cpu", status="ok", repeat=1, environment=None
             largest_prime=None,
             ordinary=False,
             tolerance=1e-5,
+            **declared,
         )
     )
     outcome = take(Result, error=1e-7, measured_at="2026-01-01T00:00:00.000000+00:00")

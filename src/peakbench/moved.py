@@ -19,6 +19,16 @@ MOVED = {
     "measuring.job:Progress": "measuring.progress:Progress",
     # Settings and the workflow
     # Reporting, comparing and publishing
+    "reporting.cases:subject_of": "storage.migration:subject_of",
+    "reporting.limits:add_limits": "reporting.limits:with_limits",
+    "reporting.peaks:peak_columns": "reporting.peaks:with_peaks",
+    "comparing.expected:judge": "comparing.expected:shortfalls",
+    "publishing.summaries:Device": "publishing.summaries:Processor",
+    "publishing.summaries:Part": "publishing.summaries:DeviceRun",
+    "publishing.summaries:Task": "model.result:Case",
+    "publishing.history:task_name": "publishing.history:case_label",
+    "publishing.history:task_anchor": "publishing.history:case_anchor",
+    "publishing.history:task_order": "publishing.history:case_order",
 }
 
 
@@ -38,7 +48,7 @@ def moved_names(module: str) -> Callable[[str], Any]:
 class MovedModules(MetaPathFinder, Loader):
     """Gives the new module itself, so that there is one copy of its state."""
 
-    def find_spec(self, name: str, *_: Any) -> ModuleSpec | None:  # type: ignore[override]
+    def find_spec(self, name: str, *_: Any) -> ModuleSpec | None:
         package, _dot, rest = name.partition(".")
         return ModuleSpec(name, self) if package == "peakbench" and rest in MOVED else None
 

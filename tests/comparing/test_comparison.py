@@ -163,3 +163,10 @@ def test_long_lists_are_cut_short_but_never_the_changes(compare):
     assert (text.count("  slower"), text.count("  unclear")) == (15, 10)
     assert "and 5 more" in text
     assert compare(old, new, "--all")[2].count("  unclear") == 15
+
+
+def test_a_ceiling_kept_between_runs_is_no_copy_to_warn_of(compare):
+    kept = record(workload="fma", size="8", ceiling="compute")
+    _, rows, text = compare([kept, record()], [kept, record(measured_at=LATER)])
+    assert rows["8"]["reason"] == "a peak kept between runs"
+    assert "very same" not in text

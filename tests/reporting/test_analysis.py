@@ -59,3 +59,4 @@ def test_every_figure_above_its_peak_has_a_finding(run):
     told = [each for each in analysis.findings if each.kind.startswith("above_peak")]
     assert {row.index for finding in told for row in finding.rows} == set(above)
     assert len(summary_text(analysis).splitlines()) <= 22
+    assert max(map(len, summary_text(analysis).splitlines())) <= 100

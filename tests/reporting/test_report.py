@@ -6,7 +6,9 @@ from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 from stored_runs import record, write_run
 
+from peakbench.cli import main
 from peakbench.commands import report as command
+from peakbench.errors import UserError
 from peakbench.reporting.report import write_report
 
 RUNS = {
@@ -105,3 +107,81 @@ def test_every_finding_of_any_run_links_to_a_chart(tmp_path_factory, records):
     page = (folder / "index.html").read_text()
     for finding in json.loads((folder / "findings.json").read_text())["findings"]:
         assert f'<figure id="{finding["chart"].partition("#")[2]}"' in page
+
+
+def test_a_hidden_question_is_told_of_and_can_be_reported(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    for workload in ("gemm", "fft"):
+        write_run(tmp_path / "r", [record(workload=workload)], given={"workloads": workload})
+
+    def report(*words):
+        assert main(["report", "r", *words]) == 0
+        return " ".join(capsys.readouterr().out.split())
+
+    for text in (report("-o", "out"), (tmp_path / "out/index.html").read_text()):
+        assert "also holds 1 case" in text
+        assert "peakbench report r --all -o OUT" in text
+    assert report("--list") == (
+        "1 2026-01-01 1 case peakbench run workloads=gemm "
+        "current 2026-01-01 1 case peakbench run workloads=fft"
+    )
+    assert "gemm 1000" in report("-o", "out", "--selection", "1")
+    assert "2 of 2 cases" in report("-o", "out", "--all")
+
+
+@pytest.mark.parametrize("name", ["index.html", "summary.txt", "findings.json"])
+def test_a_file_of_the_users_is_not_replaced(tmp_path, name):
+    (out := tmp_path / "out").mkdir()
+    (out / name).write_text("mine")
+    with pytest.raises(UserError, match=f"{name} was not written by `peakbench report`"):
+        write_report([write_run(tmp_path / "trial", [record()])], out)
+    assert [path.read_text() for path in out.iterdir()] == ["mine"]
+
+
+def test_each_command_replaces_its_own_page_and_no_other(tmp_path):
+    run = str(write_run(tmp_path / "trial", [record()]))
+    commands = {
+        "report": lambda out: ["report", run, "-o", out],
+        "publish": lambda out: ["publish", run, "-o", out],
+        "compare": lambda out: ["compare", run, run, "--html", f"{out}/index.html"],
+    }
+    for owner in commands:
+        out = str(tmp_path / owner)
+        assert [main(commands[owner](out)) for _ in range(2)] == [0, 0]
+        for other in commands.keys() - {owner}:
+            with pytest.raises(SystemExit, match="2"):
+                main(commands[other](out))
+
+
+def test_a_winner_that_keeps_an_input_constant_says_so(tmp_path):
+    ways = [record(1.0, variant="kept", constant=(1,)), record(3.0, ordinary=True)]
+    summary = write_report([write_run(tmp_path / "trial", ways)], tmp_path)
+    words = "the second input is kept constant, so work on it is outside the clock"
+    findings = json.loads((tmp_path / "findings.json").read_text())["findings"]
+    assert [f["kind"] for f in findings if f"For numpy kept, {words}" in f["text"]] == [
+        "fastest",
+        "gain",
+    ]
+    assert f'<small class="constant">{words}' in (tmp_path / "index.html").read_text()
+    assert "CPU numpy kept*" in summary
+    assert "\n* Keeps an input constant" in summary
+
+
+@pytest.mark.parametrize(("mib", "words"), [(16, "in cache"), (100, "partly in cache")])
+def test_a_case_in_cache_is_given_no_share_of_the_memory_peak(tmp_path, mib, words):
+    case = record(mib * 2**20 / 5310e9, device="gpu", bytes=mib * 2**20, flops=None)
+    write_report([write_run(tmp_path / "trial", [case])], tmp_path)
+    page, _, data = (tmp_path / "index.html").read_text().partition('<script id="data"')
+    sentences = [
+        f["text"] for f in json.loads((tmp_path / "findings.json").read_text())["findings"]
+    ]
+    for text in (page, (tmp_path / "summary.txt").read_text(), " ".join(sentences)):
+        assert words in text
+        assert "177%" not in text
+    assert f'"text":"{words}"' in data
+
+
+def test_a_measured_peak_shows_its_date(tmp_path):
+    kept = record(workload="fma", ceiling="compute", measured_at="2025-11-05T00:00:00+00:00")
+    write_report([write_run(tmp_path / "trial", [record(), kept])], tmp_path)
+    assert "<td>2025-11-05</td>" in (tmp_path / "index.html").read_text()

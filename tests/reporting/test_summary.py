@@ -41,3 +41,12 @@ def test_it_stays_within_22_lines(analysed, machines, workloads, notices):
     assert "gave a wrong answer" in summary
     assert "The page has" in summary
     assert "\x1b" not in summary
+
+
+def test_it_stays_within_100_columns(analysed):
+    long = {"workload": "w" * 50, "variant": "v" * 70, "machine": "m" * 120}
+    cases = [record(device=device, **long) for device in ("cpu", "gpu")]
+    failed = record(status="error", reason="word " * 200)
+    lines = summary_text(analysed([*cases, failed], question="Why? " * 90)).splitlines()
+    assert max(map(len, lines)) <= 100
+    assert len(lines) <= 22

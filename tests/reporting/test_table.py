@@ -6,11 +6,11 @@ import pandas as pd
 import pytest
 from stored_runs import GPU, record, write_run
 
-from peakbench.reporting.table import load_results
+from peakbench.reporting.table import csv_text, load_results
 
 RECORDED = sorted((Path(__file__).parents[2] / "reports" / "recorded").iterdir())
 # Made by earlier releases, and never recorded again.
-STORED = sorted((Path(__file__).parents[1] / "stored").iterdir())
+STORED = sorted(Path(__file__).parents[1].glob("stored/format-*"))
 
 
 @pytest.fixture
@@ -80,3 +80,19 @@ def test_a_stored_run_opens_whole(folder):
     assert list(results.table.status) == list(stored.status)
     for column in ("time_s", "percent_bandwidth"):
         assert list(results.table[column]) == pytest.approx(list(stored[column]), nan_ok=True)
+
+
+@pytest.mark.parametrize(
+    ("note", "cell"),
+    [("tile 8\r=1+1", "tile 8 =1+1"), ("\r=1+1", "' =1+1"), ("a\n\u2028b\0", "a  b ")],
+)
+def test_a_note_neither_splits_a_row_nor_starts_a_formula(tmp_path, note, cell):
+    results = load_results([write_run(tmp_path, [record(note=note)])])
+    assert csv_text(results) == csv_text(results.table)
+    heading, row = (line.split(",") for line in csv_text(results).splitlines())
+    assert row[heading.index("note")] == cell
+
+
+def test_the_count_of_checked_calls_and_the_parameters_are_columns(first_row):
+    row = first_row(record(checked=40), record(checked=45, repeat=2))
+    assert (row.checked, row.parameters) == (85, "")

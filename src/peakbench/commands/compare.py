@@ -36,9 +36,12 @@ def main(arguments: argparse.Namespace) -> int:
     from peakbench.comparing.comparison import compare, load_side
     from peakbench.comparing.page import render_comparison
     from peakbench.comparing.terminal import render_text
+    from peakbench.reporting.ownership import check_replaceable
     from peakbench.reporting.table import write_csv
     from peakbench.storage.files import write_whole
 
+    if arguments.html:
+        check_replaceable(arguments.html, "compare", "peakbench</title>", "<h1>Two runs compared")
     old = load_side(arguments.old, arguments.old_machine)
     new = load_side(arguments.new, arguments.new_machine)
     comparison = compare(old, new, arguments.threshold)

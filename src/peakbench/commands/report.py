@@ -3,16 +3,29 @@
 import argparse
 from pathlib import Path
 
+from peakbench.errors import UserError
+
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("folders", nargs="+", type=Path, metavar="DIR", help="result folders")
-    parser.add_argument("-o", "--out", type=Path, required=True, help="folder for index.html")
+    parser.add_argument("-o", "--out", type=Path, help="folder for index.html")
+    choose = parser.add_mutually_exclusive_group().add_argument
+    choose("--list", action="store_true", help="list the questions that a folder has answered")
+    choose("--selection", type=int, metavar="N", help="report an earlier one of those")
+    choose("--all", action="store_const", const="all", dest="selection", help="report every case")
 
 
 def main(arguments: argparse.Namespace) -> int:
     from peakbench.comparing.cluster_notes import cluster_notes
+    from peakbench.reporting.provenance import selections_text
     from peakbench.reporting.report import write_report
 
-    print(write_report(arguments.folders, arguments.out, cluster_notes))
+    if vars(arguments).get("list"):
+        print(*map(selections_text, arguments.folders), sep="\n\n")
+        return 0
+    if arguments.out is None:
+        raise UserError("name a folder for the page, with -o/--out.")
+    selection = vars(arguments).get("selection")
+    print(write_report(arguments.folders, arguments.out, cluster_notes, selection))
     print(f"Page: {arguments.out / 'index.html'}")
     return 0

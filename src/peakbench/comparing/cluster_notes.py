@@ -4,10 +4,9 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
-import pandas as pd
-
-from peakbench.comparing.expected import judge
+from peakbench.comparing.expected import shortfalls
 from peakbench.comparing.twins import laggards
+from peakbench.reporting.rows import Row
 from peakbench.reporting.table import Results
 
 Machines = dict[str, dict[str, Any]]
@@ -16,9 +15,9 @@ Machines = dict[str, dict[str, Any]]
 def cluster_notes(results: Results) -> list[str]:
     """Plain sentences; none for a run whose machines are not described."""
     notes: list[str] = []
-    for table, machines in _by_run(results):
-        missed, unchecked = _expected(table, machines)
-        notes += [*missed, *_slow_nodes(table, machines), *_shared(machines), *unchecked]
+    for rows, machines in _by_run(results):
+        missed, unchecked = _expected(rows, machines)
+        notes += [*missed, *_slow_nodes(rows, machines), *_shared(machines), *unchecked]
     return list(dict.fromkeys(notes))
 
 
@@ -27,20 +26,17 @@ def missed_figures(results: Results) -> list[str]:
     return [note for run in _by_run(results) for note in _expected(*run)[0]]
 
 
-def _by_run(results: Results) -> Iterator[tuple[pd.DataFrame, Machines]]:
-    indices = results.run_indices()
-    for number, run in enumerate(results.runs):
-        rows = [row for row, index in enumerate(indices) if index == number]
-        yield results.table.iloc[rows], run.selection.machines
+def _by_run(results: Results) -> Iterator[tuple[list[Row], Machines]]:
+    return zip(results.by_run, (run.selection.machines for run in results.runs), strict=True)
 
 
-def _expected(table: pd.DataFrame, machines: Machines) -> tuple[list[str], list[str]]:
+def _expected(rows: list[Row], machines: Machines) -> tuple[list[str], list[str]]:
     missed, unchecked = [], []
     for name, machine in machines.items():
-        for expectation in machine.get("expect", ()):
-            faults = judge(table[table.machine == name], expectation)
+        for expectation in machine.get("expect") or ():
+            faults = shortfalls([row for row in rows if row.machine == name], expectation)
             case = " ".join(
-                f"{key}={value}" if key == "threads" else value
+                f"{key}={value}" if key == "threads" else str(value)
                 for key, value in expectation["case"].items()
             )
             if faults is None:
@@ -52,13 +48,13 @@ def _expected(table: pd.DataFrame, machines: Machines) -> tuple[list[str], list[
     return missed, unchecked
 
 
-def _slow_nodes(table: pd.DataFrame, machines: Machines) -> Iterator[str]:
+def _slow_nodes(rows: list[Row], machines: Machines) -> Iterator[str]:
     twins = defaultdict(list)
     for name, machine in machines.items():
         if "node_of" in machine:
             twins[machine["node_of"]].append(name)
     for family, names in twins.items():
-        for lag in laggards(table[table.machine.isin(names)]):
+        for lag in laggards([row for row in rows if row.machine in names]):
             yield (
                 f"Node {lag.node} falls behind the other nodes of {family} on the "
                 f"{lag.device.upper()}: in {lag.behind} of {lag.compared} series "

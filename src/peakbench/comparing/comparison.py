@@ -4,21 +4,19 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-import pandas as pd
-
 from peakbench.comparing.differences import Difference, Facts, differences, facts_of
 from peakbench.comparing.matching import Measured, Pair, match, measured_cases
 from peakbench.comparing.verdicts import Judgement, judge
 from peakbench.errors import UserError, unknown_name
 from peakbench.reporting import units
-from peakbench.reporting.table import load_results
+from peakbench.reporting.table import data_frame, load_results
 
 COLUMNS = """
     machine device workload variant library precision size threads data cache gpu
     verdict ratio low high outcome reason old_time_s new_time_s old_repeats new_repeats
-    old_status new_status old_machine old_threads old_gpu
+    old_status new_status old_machine old_threads old_gpu parameters
 """.split()  # noqa: SIM905
-_WHOLE_NUMBERS = ("gpu", "old_repeats", "new_repeats", "old_threads", "old_gpu")
+_WHOLE_NUMBERS = "gpu old_repeats new_repeats old_threads old_gpu"
 _DISTURBANCES = {
     "cpu_load": "shared the CPU",
     "gpu_shared": "shared the GPU",
@@ -61,9 +59,9 @@ class Comparison:
         failed = any(row["new_status"] != "skipped" for row in self.having("stopped_ok"))
         return failed or bool(self.having("compared", "slower"))
 
-    def table(self) -> pd.DataFrame:
-        table = pd.DataFrame(self.rows, columns=COLUMNS)
-        return table.astype(dict.fromkeys(_WHOLE_NUMBERS, "Int64"))
+    def table(self) -> Any:
+        """As a DataFrame."""
+        return data_frame(self.rows, COLUMNS, _WHOLE_NUMBERS)
 
 
 def load_side(folder: Path, machine: str | None = None) -> Side:
@@ -78,7 +76,7 @@ def load_side(folder: Path, machine: str | None = None) -> Side:
         cases = [each for each in cases if each.case.machine == machine]
     facts = facts_of((record for each in cases for record in each.records), run.selection)
     machines = units.listed(each.case.machine for each in cases)
-    when = max(each.row["measured_at"] for each in cases)[:16].replace("T", " ")
+    when = max(each.row.measured_at for each in cases)[:16].replace("T", " ")
     return Side(f"{run.selection.run} on {machines}, {when} UTC", cases, facts, run.problems)
 
 
@@ -90,7 +88,9 @@ def compare(old: Side, new: Side, threshold: float) -> Comparison:
         for name, side in (("Old", old), ("New", new))
         for warning in side.problems + _unsteady(side, threshold)
     ]
-    if copies := sum(_same_records(before, after) for before, after in both if before.evidence):
+    # A machine's ceilings are kept from run to run on purpose.
+    timed = [pair for pair in both if pair[0].evidence and not pair[0].row.ceiling]
+    if copies := sum(_same_records(*pair) for pair in timed):
         warnings.append(
             f"In {copies} of the cases both sides hold the very same measurement. "
             "To measure again, add --forceall or another run=NAME."
@@ -123,7 +123,7 @@ def _row(pair: Pair, threshold: float) -> Row:
     row: Row = dict.fromkeys(COLUMNS) | vars(shown.case) | {"verdict": "unclear"}
     for name, side in (("old", old), ("new", new)):
         if side is not None:
-            row[f"{name}_status"], row[f"{name}_repeats"] = side.row["status"], len(side.records)
+            row[f"{name}_status"], row[f"{name}_repeats"] = side.row.status, len(side.records)
             row[f"{name}_time_s"] = side.evidence.time_s if side.evidence else None
     if old is not None:
         row |= {f"old_{name}": getattr(old.case, name) for name in ("machine", "threads", "gpu")}
@@ -136,7 +136,8 @@ def _row(pair: Pair, threshold: float) -> Row:
     if old.evidence is None:
         return row | {"outcome": "became_ok", "reason": _failure("was", old)}
     if _same_records(old, new):
-        judgement, reason = Judgement(1.0, 1.0, 1.0, "same"), "the very same measurement"
+        judgement = Judgement(1.0, 1.0, 1.0, "same")
+        reason = "a peak kept between runs" if new.row.ceiling else "the very same measurement"
     else:
         judgement = judge(old.evidence, new.evidence, threshold)
         reason = _caveat(judgement, old, new)
@@ -148,7 +149,7 @@ def _same_records(old: Measured, new: Measured) -> bool:
 
 
 def _failure(when: str, side: Measured) -> str:
-    return ": ".join(filter(None, [f"{when} {side.row['status']}", side.row["reason"]]))
+    return ": ".join(filter(None, [f"{when} {side.row.standing}", side.row.reason]))
 
 
 def _caveat(judgement: Judgement, old: Measured, new: Measured) -> str:

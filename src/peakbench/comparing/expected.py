@@ -2,36 +2,39 @@
 
 from typing import Any
 
-import pandas as pd
-
 from peakbench.model.size import AUTO
+from peakbench.moved import moved_names
+from peakbench.reporting.rows import Row, grouped
 
 
-def judge(rows: pd.DataFrame, expectation: dict[str, Any]) -> list[str] | None:
+def shortfalls(rows: list[Row], expectation: dict[str, Any]) -> list[str] | None:
     """How each device falls short, by its best matching row. None if no row matches."""
     for column, wanted in expectation["case"].items():
         automatic = (column, wanted) == ("size", str(AUTO))
-        rows = rows[rows.ceiling.notna() if automatic else rows[column] == wanted]
-    if rows.empty:
+        rows = [row for row in rows if (row.ceiling if automatic else row[column] == wanted)]
+    if not (devices := grouped(rows, "gpu")):
         return None
-    devices = rows.groupby("gpu", dropna=False)
     return [
-        f"{fault} on GPU {index}" if devices.ngroups > 1 else fault
-        for index, group in devices
+        f"{fault} on GPU {index}" if len(devices) > 1 else fault
+        for index, group in devices.items()
         if (fault := _shortfall(group, expectation))
     ]
 
 
-def _shortfall(rows: pd.DataFrame, expectation: dict[str, Any]) -> str:
+def _shortfall(rows: list[Row], expectation: dict[str, Any]) -> str:
     figure, wanted, tolerance = (expectation[key] for key in ("figure", "value", "tolerance"))
-    measured = rows.loc[rows.status == "ok", figure].dropna()
-    if measured.empty:
-        return f"the case has no {figure} (its status is {rows.status.iloc[0]})"
+    measured = [row[figure] for row in rows if row.sound and row[figure] is not None]
+    if not measured:
+        why = "its status is" if rows[0].standing == rows[0].status else "it is flagged"
+        return f"the case has no {figure} ({why} {rows[0].standing})"
     if figure == "time_s":
-        best = measured.min()
+        best = min(measured)
         reached = best <= wanted * (1 + tolerance)
     else:
-        best = measured.max()
+        best = max(measured)
         reached = best >= wanted * (1 - tolerance)
     expected = f"{wanted:g} is expected within {100 * tolerance:g}%"
     return "" if reached else f"{figure} is {best:.4g} where {expected}"
+
+
+__getattr__ = moved_names(__name__)

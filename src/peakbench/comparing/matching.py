@@ -3,33 +3,29 @@
 from collections import defaultdict
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
-from typing import Any
 
 from peakbench.comparing.verdicts import Evidence, evidence_of_run
 from peakbench.model.result import Case
+from peakbench.reporting.rows import Row
 from peakbench.reporting.table import Results
 from peakbench.storage.records import Record
-
-WORK_FIELDS = ("device", "workload", "variant", "library", "precision", "size", "data", "cache")
-"""Two cases that differ in one of these are never set against each other."""
 
 
 @dataclass(frozen=True)
 class Measured:
-    """A row of the table, with its records."""
+    """A row of the table, with what its processes say of its time."""
 
-    row: dict[str, Any]
-    records: list[Record]
+    row: Row
     evidence: Evidence | None
-    """None unless the case is `ok`."""
+    """None unless the row is sound."""
+
+    @property
+    def records(self) -> list[Record]:
+        return self.row.records
 
     @property
     def case(self) -> Case:
         return self.records[0].result.case
-
-    @property
-    def work(self) -> tuple[str, ...]:
-        return tuple(getattr(self.case, name) for name in WORK_FIELDS)
 
     @property
     def uses_every_cpu(self) -> bool:
@@ -42,7 +38,8 @@ Pair = tuple[Measured | None, Measured | None]
 
 def measured_cases(results: Results) -> list[Measured]:
     """The results are of one run."""
-    return list(map(Measured, results.rows(), results.records, evidence_of_run(results.records)))
+    sound = [row.records if row.sound else [] for row in results.cases]
+    return list(map(Measured, results.cases, evidence_of_run(sound)))
 
 
 def match(old: list[Measured], new: list[Measured]) -> list[Pair]:
@@ -54,15 +51,16 @@ def match(old: list[Measured], new: list[Measured]) -> list[Pair]:
     """
     by_machine = any(len({each.case.machine for each in side}) > 1 for side in (old, new))
     by_gpu = any(len({each.case.gpu for each in side} - {None}) > 1 for side in (old, new))
+    ignored = ["threads"] + ["machine"] * (not by_machine) + ["gpu"] * (not by_gpu)
 
-    def place(each: Measured) -> Hashable:
-        return each.work, by_machine and each.case.machine, by_gpu and each.case.gpu
+    def place(each: Measured) -> Case:
+        return each.case.apart_from(*ignored)
 
     closest_first: list[Callable[[Measured], Hashable]] = [
-        lambda each: (place(each), each.case.threads, each.row["hardware"]),
+        lambda each: (place(each), each.case.threads, each.row.hardware),
         lambda each: (place(each), each.case.threads),
         lambda each: (place(each), "all" if each.uses_every_cpu else each.case.threads),
-        lambda each: (place(each), each.records[0].threads_given),
+        lambda each: (place(each), each.row.threads_given),
     ]
     partners: dict[int, int] = {}
     for key in closest_first:

@@ -64,10 +64,4 @@ def _section(
 
 
 def _aligned(rows: Sequence[Sequence[str]]) -> Iterator[str]:
-    cut = [
-        [cell if len(cell) <= _LONGEST_CELL else f"{cell[: _LONGEST_CELL - 3]}..." for cell in row]
-        for row in rows
-    ]
-    widths = [max(map(len, column)) for column in zip(*cut, strict=True)]
-    for row in cut:
-        yield "  " + "  ".join(map(str.ljust, row, widths)).rstrip()
+    return (f"  {line}" for line in units.aligned(rows, _LONGEST_CELL))

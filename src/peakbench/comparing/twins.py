@@ -10,11 +10,8 @@ from dataclasses import dataclass
 from statistics import median
 from typing import NamedTuple
 
-import numpy as np
-import pandas as pd
-from scipy.special import bdtr
+from peakbench.reporting.rows import Row
 
-_CASE = ["device", "workload", "library", "variant", "precision", "size", "threads", "data"]
 _SMALLEST_GAP = 0.05
 _NOISES = 3
 _FEWEST_SERIES = 3
@@ -42,11 +39,11 @@ class _Gap(NamedTuple):
     """1 if slower by more than the noise, -1 if faster, else 0."""
 
 
-def laggards(rows: pd.DataFrame) -> list[Lag]:
+def laggards(rows: list[Row]) -> list[Lag]:
     """`rows` are those of one machine's nodes."""
-    nodes = dict(zip(rows.machine, rows.node, strict=True))
+    nodes = {row.machine: row.node for row in rows}
     found = []
-    for (machine, device), series in _gaps(rows[rows.status == "ok"]).items():
+    for (machine, device), series in _gaps([row for row in rows if row.sound]).items():
         behind, ahead = (
             {name: gaps for name, gaps in series.items() if _leans(gaps, side)} for side in (1, -1)
         )
@@ -60,20 +57,22 @@ def laggards(rows: pd.DataFrame) -> list[Lag]:
     return sorted(found, key=lambda lag: -lag.ratio)
 
 
-def _gaps(rows: pd.DataFrame) -> dict[tuple[str, str], dict[tuple[str, str], list[_Gap]]]:
+def _gaps(rows: list[Row]) -> dict[tuple[str, str], dict[tuple[str, str], list[_Gap]]]:
     """By machine and device, then by workload and library."""
     found: dict[tuple[str, str], dict[tuple[str, str], list[_Gap]]] = {}
-    for (device, workload, library, *_), case in rows.groupby(_CASE):
-        machines, times, noises = (case[name].to_numpy() for name in ("machine", "time_s", "noise"))
-        for machine, time_s, noise in zip(machines, times, noises, strict=True):
-            others = machines != machine
-            if not others.any():
-                continue
-            ratio = time_s / np.median(times[others])
-            margin = 1 + max(_SMALLEST_GAP, _NOISES * math.hypot(noise, np.median(noises[others])))
-            side = int(ratio > margin) - int(ratio < 1 / margin)
-            series = found.setdefault((machine, device), defaultdict(list))
-            series[workload, library].append(_Gap(ratio, side))
+    cases = defaultdict(list)
+    for row in rows:
+        cases[row.apart_from("machine", "gpu")].append(row)
+    for row in rows:
+        twins = cases[row.apart_from("machine", "gpu")]
+        if others := [twin for twin in twins if twin.machine != row.machine]:
+            ratio = row.time_s / median(other.time_s for other in others)
+            noise = math.hypot(row.noise, median(other.noise for other in others))
+            margin = 1 + max(_SMALLEST_GAP, _NOISES * noise)
+            series = found.setdefault((row.machine, row.device), defaultdict(list))
+            series[row.workload, row.library].append(
+                _Gap(ratio, (ratio > margin) - (ratio < 1 / margin))
+            )
     return found
 
 
@@ -83,4 +82,4 @@ def _leans(gaps: list[_Gap], side: int) -> bool:
 
 def _chance(behind: int, ahead: int) -> float:
     """A sign test: how often equal nodes would give a count so lopsided."""
-    return bdtr(ahead, behind + ahead, 0.5)
+    return sum(math.comb(behind + ahead, n) for n in range(ahead + 1)) / 2 ** (behind + ahead)

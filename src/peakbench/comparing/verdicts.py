@@ -8,8 +8,6 @@ from functools import cache
 from statistics import NormalDist, fmean, median, stdev
 from typing import Any, Literal, Self
 
-from scipy.special import stdtrit
-
 from peakbench.storage.records import Record
 
 Verdict = Literal["faster", "slower", "same", "unclear"]
@@ -65,13 +63,13 @@ class Evidence:
 
 
 def evidence_of_run(cases: list[list[Record]]) -> list[Evidence | None]:
-    """For each case of one run, given as its records; None for one that is not `ok`.
+    """For each case of one run, given as its records; None for one with none, or not `ok`.
 
     A shared machine has slow spells that outlast several processes, so repeats do not average
     them away. Where the typical case's processes disagree, the whole run may be off by as much.
     """
     found = [
-        Evidence.of(records) if all(each.result.status == "ok" for each in records) else None
+        Evidence.of(records) if {each.result.status for each in records} == {"ok"} else None
         for records in cases
     ]
     alike: dict[tuple[str, str, bool], dict[int, Evidence]] = defaultdict(dict)
@@ -129,6 +127,8 @@ def _drift_reach(side: Evidence, student: float) -> float:
 
 @cache
 def _student(degrees_of_freedom: int) -> float:
+    from scipy.special import stdtrit  # Late: only repeats need it.
+
     return float(stdtrit(degrees_of_freedom, _QUANTILE))
 
 

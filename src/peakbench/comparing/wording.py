@@ -20,7 +20,7 @@ OUTCOMES = {
 def case_name(case: Mapping[str, Any]) -> str:
     words = [case[name] for name in ("workload", "size", "precision", "library", "variant")]
     words += [case["data"]] * (case["data"] != "resident") + ["cold"] * (case["cache"] == "cold")
-    return " ".join(words)
+    return " ".join(filter(None, [*words, case.get("parameters")]))
 
 
 def place_name(row: Row) -> str:

@@ -4,7 +4,7 @@ from typing import Any
 
 import altair as alt
 
-from peakbench.publishing.history import Entry, History, task_anchor
+from peakbench.publishing.history import Entry, History, case_anchor
 from peakbench.reporting import units
 
 _DATE_LABEL = """utcFormat(datum.value, utcseconds(datum.value) ? '%H:%M:%S'
@@ -62,8 +62,8 @@ def history_data(history: History) -> dict[str, Any]:
     return {
         "runs": [[run.id, run.name] for run, _ in history.runs],
         "cases": {
-            task_anchor(task): [[numbers[entry.run.id], *_figures(entry)] for entry in entries]
-            for task, entries in history.cases.items()
+            case_anchor(case): [[numbers[entry.run.id], *_figures(entry)] for entry in entries]
+            for case, entries in history.cases.items()
         },
     }
 

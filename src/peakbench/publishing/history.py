@@ -8,14 +8,16 @@ from typing import Any, NamedTuple
 from peakbench.comparing.differences import Difference, differences
 from peakbench.comparing.verdicts import Judgement, judge
 from peakbench.comparing.wording import case_name
+from peakbench.model.result import Case
 from peakbench.model.series import digest
-from peakbench.publishing.summaries import Device, Part, Point, Summary, Task
+from peakbench.moved import moved_names
+from peakbench.publishing.summaries import DeviceRun, Point, Processor, Summary
 from peakbench.reporting import units
 
 
 class Entry(NamedTuple):
     run: Summary
-    part: Part
+    part: DeviceRun
     point: Point
     judgement: Judgement | None = None
     """Against the last `ok` entry before it."""
@@ -42,10 +44,10 @@ class Event:
 
 @dataclass(frozen=True)
 class History:
-    device: Device
-    runs: list[tuple[Summary, Part]]
+    device: Processor
+    runs: list[tuple[Summary, DeviceRun]]
     """Oldest first, as are the entries of a case."""
-    cases: dict[Task, list[Entry]]
+    cases: dict[Case, list[Entry]]
     events: list[Event]
     """Newest first."""
 
@@ -55,12 +57,12 @@ class History:
         return {name: rate for _, part in self.runs for name, rate in part.ceilings.items()}
 
     @cached_property
-    def featured(self) -> Task:
+    def featured(self) -> Case:
         """The case to show first: one that changed lately, else the one most often timed."""
         if self.events:
-            return self.events[0].entries[0].point.task
+            return self.events[0].entries[0].point.case
         return max(
-            self.cases, key=lambda task: sum(bool(e.point.evidence) for e in self.cases[task])
+            self.cases, key=lambda case: sum(bool(e.point.evidence) for e in self.cases[case])
         )
 
     def changes_in(self, run: Summary) -> Counter[str]:
@@ -77,34 +79,47 @@ def histories(summaries: list[Summary], threshold: float) -> list[History]:
     return [_history(device, runs[device], threshold) for device in devices]
 
 
-def task_name(task: Task) -> str:
-    threads = f", {units.counted(task.threads, 'thread')}" if task.threads else ""
-    return case_name(task._asdict()) + threads
+def case_label(case: Case) -> str:
+    threads = f", {units.counted(case.threads, 'thread')}" if case.threads else ""
+    return case_name(vars(case)) + threads
 
 
-def task_anchor(task: Task) -> str:
-    return f"case-{digest(task)[:10]}"
+def case_anchor(case: Case) -> str:
+    """Links to it must outlast a release."""
+    return f"case-{digest([*_names(case), case.threads or None, *case.parameters.split()])[:10]}"
 
 
-def task_order(point: Point) -> tuple[Any, ...]:
-    task = point.task
-    return task.workload, task.precision, point.elements, *task[:-1], task.threads or 0
+def case_order(point: Point) -> tuple[Any, ...]:
+    case = point.case
+    return case.workload, case.precision, point.elements, *_names(case), case.threads
 
 
-def _history(device: Device, runs: list[tuple[Summary, Part]], threshold: float) -> History:
-    found: dict[Task, dict[tuple[Any, ...], Entry]] = defaultdict(dict)
+def _names(case: Case) -> list[str]:
+    return [
+        case.workload,
+        case.size,
+        case.precision,
+        case.library,
+        case.variant,
+        case.data,
+        case.cache,
+    ]
+
+
+def _history(device: Processor, runs: list[tuple[Summary, DeviceRun]], threshold: float) -> History:
+    found: dict[Case, dict[tuple[Any, ...], Entry]] = defaultdict(dict)
     for summary, part in runs:
         for point in part.points:
             # A run that was resumed or widened carries measurements that were published before.
             time_s = point.evidence and point.evidence.time_s
-            found[point.task].setdefault((point.measured_at, time_s), Entry(summary, part, point))
+            found[point.case].setdefault((point.measured_at, time_s), Entry(summary, part, point))
     events: dict[tuple[str, str], Event] = {}
     dated = [sorted(each.values(), key=lambda e: e.point.measured_at) for each in found.values()]
-    dated.sort(key=lambda entries: task_order(entries[0].point))
+    dated.sort(key=lambda entries: case_order(entries[0].point))
     cases = [_marked(entries, threshold, events) for entries in dated]
     rank = {summary.id: index for index, (summary, _) in enumerate(runs)}
     newest_first = sorted(events.values(), key=lambda event: -rank[event.after.id])
-    return History(device, runs, {each[0].point.task: each for each in cases}, newest_first)
+    return History(device, runs, {each[0].point.case: each for each in cases}, newest_first)
 
 
 def _marked(
@@ -131,3 +146,6 @@ def _marked(
             last_ok, failing = entry, False
         marked.append(entry)
     return marked
+
+
+__getattr__ = moved_names(__name__)

@@ -4,7 +4,7 @@ from typing import Any
 
 from peakbench.comparing.page import templates
 from peakbench.publishing.chart import history_chart, history_data
-from peakbench.publishing.history import histories, task_anchor, task_name
+from peakbench.publishing.history import case_anchor, case_label, histories
 from peakbench.publishing.standings import best_code, same_code
 from peakbench.publishing.summaries import Summary
 
@@ -20,7 +20,7 @@ def render_pages(
     environment = templates("peakbench.publishing")
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     environment.globals.update(
-        generator=GENERATOR, threshold=threshold, task_name=task_name, task_anchor=task_anchor
+        generator=GENERATOR, threshold=threshold, case_label=case_label, case_anchor=case_anchor
     )
 
     def render(name: str, **values: Any) -> str:

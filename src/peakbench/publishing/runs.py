@@ -13,12 +13,11 @@ from peakbench.publishing.summaries import Summary, summarise
 from peakbench.reporting.page import render_page
 from peakbench.reporting.table import csv_text, results_of
 from peakbench.storage.files import write_whole
-from peakbench.storage.records import UnreadableError
+from peakbench.storage.records import FORMAT, UnreadableError
 from peakbench.storage.selection import StoredRun, read_run
 from peakbench.version import __version__
 
 _RUN_ID = re.compile(r"\d{0,8}-[0-9a-f]{16}")
-_MALFORMED = (AttributeError, KeyError, TypeError, ValueError)
 
 
 class Outcome(NamedTuple):
@@ -41,18 +40,15 @@ class RunFolders:
     def add(self, source: Path) -> Outcome:
         run = read_run(source)
         if not run.records:
-            return Outcome(None, [*run.problems, "It has no readable results, and is left out."])
-        try:
-            return Outcome(self._write(_run_id(run), run), [])
-        except _MALFORMED as error:
-            return Outcome(None, [f"Its records are damaged ({error!r}), and it is left out."])
+            return Outcome(None, [*run.problems, "Its records are damaged or missing: left out."])
+        return Outcome(self._write(_run_id(run), run), [])
 
     def keep(self, run_id: str) -> Outcome:
         """A run published earlier: as it is, or made again from its records if it is stale."""
         folder = self.site / "runs" / run_id
         try:
             summary = Summary.from_json((folder / "summary.json").read_bytes())
-        except (OSError, *_MALFORMED):
+        except (OSError, AttributeError, KeyError, TypeError, ValueError):
             summary = None
         if summary and (summary.id, summary.made_with) != (run_id, self._made_with):
             summary = None
@@ -64,7 +60,7 @@ class RunFolders:
             if not run.records:
                 raise UnreadableError(" ".join(run.problems))
             return Outcome(self._write(run_id, run, archive=self.anonymous), [])
-        except (UnreadableError, *_MALFORMED) as error:
+        except UnreadableError as error:
             problem = f"{error} Publish its result folder again to mend it."
         if self.anonymous and not summary:
             problem += " Until then its files may hold host names and GPU ids."
@@ -72,7 +68,7 @@ class RunFolders:
 
     @property
     def _made_with(self) -> str:
-        return digest(__version__, self.script, self.anonymous)
+        return digest(__version__, FORMAT, self.script, self.anonymous)
 
     def _write(self, run_id: str, run: StoredRun, archive: bool = True) -> Summary:
         run, folder = anonymous(run) if self.anonymous else run, self.site / "runs" / run_id
@@ -82,7 +78,7 @@ class RunFolders:
         # The records first and the summary last, so that a folder cut short is made again.
         if archive:
             write_archive(folder / "records.zip", run)
-        write_whole(folder / "results.csv", csv_text(results.table))
+        write_whole(folder / "results.csv", csv_text(results))
         write_whole(folder / "index.html", page)
         write_whole(folder / "summary.json", summary.to_json())
         return summary

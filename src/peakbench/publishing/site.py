@@ -16,8 +16,9 @@ from peakbench.hardware.cpu import usable_cpus
 from peakbench.publishing.pages import GENERATOR, TOP_PAGES, render_pages
 from peakbench.publishing.runs import Outcome, RunFolders
 from peakbench.reporting.bundle import chart_scripts
+from peakbench.reporting.ownership import check_replaceable, written_by_us
 from peakbench.storage.files import hold_lock, write_whole
-from peakbench.storage.records import FORMAT, UnreadableError, check_format
+from peakbench.storage.records import FORMAT, UnreadableError, check_format, encodable
 from peakbench.storage.selection import read_run
 
 _SETTINGS = "peakbench-site.json"
@@ -69,7 +70,7 @@ def _publish(folders: list[Path], runs: RunFolders, threshold: float) -> Publish
         raise UserError("\n".join(["there is nothing to publish.", *problems]))
     names = ["A result folder" if runs.anonymous else folder.resolve().name for folder in folders]
     shown = [
-        f"{name}: {problem}"
+        encodable(f"{name}: {problem}")
         for name, each in zip([*names, *others], outcomes, strict=True)
         for problem in each.problems
     ]
@@ -90,16 +91,8 @@ def _check(folders: list[Path], site: Path) -> None:
             read_run(folder)
     if site.exists() and not site.is_dir():
         raise UserError(f"{site} is a file. Name a folder for the site.")
-    for path in (site / name for name in TOP_PAGES):
-        if os.path.lexists(path) and not _is_ours(path):
-            raise UserError(
-                f"{path} was not written by `peakbench publish`, and would be replaced. "
-                "Move it, or publish to another folder."
-            )
-
-
-def _is_ours(page: Path) -> bool:
-    return page.is_file() and GENERATOR.encode() in page.read_bytes()[:1000]
+    for name in TOP_PAGES:
+        check_replaceable(site / name, "publish", GENERATOR)
 
 
 def _was_anonymous(site: Path) -> bool:
@@ -139,7 +132,7 @@ def _remove_stale_scripts(site: Path, current: str) -> None:
 def _remove_stale_histories(site: Path, current: Container[str]) -> None:
     """A machine's page moves when its name is hidden."""
     for path in (site / "history").glob(f"{'[0-9a-f]' * 16}.html"):
-        if f"history/{path.name}" not in current and _is_ours(path):
+        if f"history/{path.name}" not in current and written_by_us(path, GENERATOR):
             path.unlink()
 
 

@@ -5,9 +5,8 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from peakbench.comparing.verdicts import Judgement, judge
-from peakbench.publishing.history import Entry, History, task_name, task_order
-from peakbench.publishing.summaries import Device, Task
-from peakbench.reporting.cases import subject_of
+from peakbench.publishing.history import Entry, History, case_label, case_order
+from peakbench.publishing.summaries import Point, Processor
 
 
 class Cell(NamedTuple):
@@ -19,33 +18,34 @@ class Cell(NamedTuple):
 
 
 class Standings(NamedTuple):
-    devices: list[Device]
-    rows: dict[str, dict[Device, Cell]]
+    devices: list[Processor]
+    rows: dict[str, dict[Processor, Cell]]
     """By name. Only what at least two devices have measured."""
 
 
 def same_code(histories: list[History], threshold: float) -> Standings:
-    return _standings(histories, task_name, threshold)
+    return _standings(histories, lambda point: case_label(point.case), threshold)
 
 
 def best_code(histories: list[History], threshold: float) -> Standings:
     """Each device's fastest library and variant. Resident and host-to-host never share a row."""
 
-    def problem(task: Task) -> str:
-        words = [subject_of(task.workload, task.variant), task.size, task.precision]
-        words += ["host to host"] * (task.data != "resident") + ["cold"] * (task.cache == "cold")
+    def problem(point: Point) -> str:
+        case = point.case
+        words = [point.subject, case.size, case.precision]
+        words += ["host to host"] * (case.data != "resident") + ["cold"] * (case.cache == "cold")
         return " ".join(words)
 
     return _standings(histories, problem, threshold)
 
 
 def _standings(
-    histories: list[History], name_of: Callable[[Task], str], threshold: float
+    histories: list[History], name_of: Callable[[Point], str], threshold: float
 ) -> Standings:
     latest = [_latest(entries) for history in histories for entries in history.cases.values()]
-    found: dict[str, dict[Device, Entry]] = defaultdict(dict)
-    for entry in sorted(latest, key=lambda entry: task_order(entry.point)):
-        row, device = found[name_of(entry.point.task)], entry.part.device
+    found: dict[str, dict[Processor, Entry]] = defaultdict(dict)
+    for entry in sorted(latest, key=lambda entry: case_order(entry.point)):
+        row, device = found[name_of(entry.point)], entry.part.device
         row[device] = min(row.get(device, entry), entry, key=_time_s)
     rows = {name: _cells(row, threshold) for name, row in found.items() if len(row) > 1}
     devices = {device for row in rows.values() for device in row}
@@ -57,7 +57,7 @@ def _latest(entries: list[Entry]) -> Entry:
     return next((e for e in reversed(entries) if e.point.status != "skipped"), entries[-1])
 
 
-def _cells(row: dict[Device, Entry], threshold: float) -> dict[Device, Cell]:
+def _cells(row: dict[Processor, Entry], threshold: float) -> dict[Processor, Cell]:
     fastest = min(row.values(), key=_time_s)
     best = fastest.point.evidence
     judgements = {

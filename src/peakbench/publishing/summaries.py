@@ -2,19 +2,22 @@
 
 import json
 from collections import Counter, defaultdict
-from dataclasses import astuple, dataclass, fields
+from dataclasses import dataclass, fields
 from functools import cached_property
 from typing import NamedTuple, Self
 
 from peakbench.comparing.differences import Facts, facts_of
 from peakbench.comparing.matching import Measured, measured_cases
 from peakbench.comparing.verdicts import Evidence
+from peakbench.model.result import Case
 from peakbench.model.series import digest
+from peakbench.moved import moved_names
 from peakbench.reporting import units
+from peakbench.reporting.peaks import Ceilings, ceiling_rate
 from peakbench.reporting.table import Results
 
 
-class Device(NamedTuple):
+class Processor(NamedTuple):
     """The model belongs to it, since unconnected machines are often all named `local`."""
 
     machine: str
@@ -34,33 +37,28 @@ class Device(NamedTuple):
         return self.machine, -1 if self.gpu is None else self.gpu, self.hardware
 
 
-class Task(NamedTuple):
-    """A case, apart from where it ran."""
-
-    workload: str
-    size: str
-    precision: str
-    library: str
-    variant: str
-    data: str
-    cache: str
-    threads: int | None
-    """None on a GPU, and for all the CPUs of its machine."""
-
-
 class Point(NamedTuple):
-    task: Task
+    case: Case
+    """Apart from where it ran. Its threads are 0 on a GPU, and for all the CPUs of its machine."""
+    subject: str
     status: str
+    """Or the flag that overrules an `ok`."""
     measured_at: str
     elements: int
+    constant: bool
     evidence: Evidence | None
+
+    @property
+    def task(self) -> Case:
+        """The first release's name."""
+        return self.case
 
 
 @dataclass(frozen=True)
-class Part:
+class DeviceRun:
     """What a run measured on one device."""
 
-    device: Device
+    device: Processor
     facts: Facts
     ceilings: dict[str, float]
     """Measured: `gbps`, and TFLOPS under `fp32` and `fp64`."""
@@ -75,7 +73,7 @@ class Summary:
     problems: list[str]
     made_with: str
     """A digest of all that the run's files in the site depend on, besides the run."""
-    parts: list[Part]
+    parts: list[DeviceRun]
 
     @cached_property
     def measured_at(self) -> str:
@@ -91,19 +89,23 @@ class Summary:
             for part in self.parts
         ]
         data = {field.name: getattr(self, field.name) for field in fields(self)}
-        return json.dumps(data | {"parts": parts}, default=astuple, separators=(",", ":"))
+        return json.dumps(
+            data | {"parts": parts},
+            default=lambda value: [*vars(value).values()],
+            separators=(",", ":"),
+        )
 
     @classmethod
     def from_json(cls, text: bytes) -> Self:
         data = json.loads(text)
         parts = [
-            Part(
-                Device(*device),
+            DeviceRun(
+                Processor(*device),
                 {(group, name): value for (group, name), value in facts},
                 ceilings,
                 [
-                    Point(Task(*task), status, at, elements, evidence and Evidence(*evidence))
-                    for task, status, at, elements, evidence in points
+                    Point._make([Case(*case, parameters=more), *rest, seen and Evidence(*seen)])
+                    for (*case, more), *rest, seen in points
                 ],
             )
             for device, facts, ceilings, points in data["parts"]
@@ -116,7 +118,7 @@ def summarise(run_id: str, results: Results, made_with: str) -> Summary:
     for each in measured_cases(results):
         by_device[_device(each)].append(each)
     parts = [
-        Part(
+        DeviceRun(
             device,
             facts_of((record for each in cases for record in each.records), run.selection),
             _ceilings(cases),
@@ -128,28 +130,26 @@ def summarise(run_id: str, results: Results, made_with: str) -> Summary:
     return Summary(run_id, selection.run, selection.question, run.problems, made_with, parts)
 
 
-def _device(each: Measured) -> Device:
-    hardware = each.row["hardware"] or "unknown model"
+def _device(each: Measured) -> Processor:
+    hardware = each.row.hardware or "unknown model"
     if each.case.device == "cpu":
         count = each.records[0].environment["cpu"]["usable_cpus"]
         hardware = f"{hardware}, {units.counted(count, 'CPU')}"
-    return Device(each.case.machine, each.case.gpu, hardware)
+    return Processor(each.case.machine, each.case.gpu, hardware)
 
 
 def _point(each: Measured) -> Point:
-    case, row = each.case, each.row
-    threads = None if case.device == "gpu" or each.uses_every_cpu else case.threads
-    task = Task._make([*(getattr(case, name) for name in Task._fields[:-1]), threads])
-    return Point(task, row["status"], row["measured_at"], row["elements"], each.evidence)
+    row, whole = each.row, each.case.device == "gpu" or each.uses_every_cpu
+    case = row.apart_from("machine", "device", "gpu", *["threads"] * whole)
+    facts = row.subject, row.standing, row.measured_at, row.elements, bool(row.constant)
+    return Point(case, *facts, each.evidence)
 
 
 def _ceilings(cases: list[Measured]) -> dict[str, float]:
     """Of the whole device, so not from a run on some of its CPUs."""
-    best: dict[str, float] = {}
-    for each in cases:
-        row = each.row
-        if row["ceiling"] and each.evidence and (row["device"] == "gpu" or each.uses_every_cpu):
-            compute = row["ceiling"] == "compute"
-            name, rate = (row["precision"], row["tflops"]) if compute else ("gbps", row["gbps"])
-            best[name] = max(rate, best.get(name, 0.0))
-    return best
+    whole = Ceilings(each.row for each in cases if each.case.device == "gpu" or each.uses_every_cpu)
+    ascending = sorted(whole.rows, key=ceiling_rate)
+    return {r.precision if r.ceiling == "compute" else "gbps": ceiling_rate(r) for r in ascending}
+
+
+__getattr__ = moved_names(__name__)

@@ -25,7 +25,7 @@ class Analysis:
     machines: list[str]
     rows: list[CaseRow]
     shown: list[CaseRow]
-    """The ok rows that are not there only to give a peak."""
+    """The sound rows that are not there only to give a peak."""
     headlines: list[Headline]
     findings: list[Finding]
     caveats: list[Caveat]
@@ -33,6 +33,10 @@ class Analysis:
     @property
     def ok(self) -> list[CaseRow]:
         return [row for row in self.rows if row.status == "ok"]
+
+    @property
+    def sound(self) -> list[CaseRow]:
+        return [row for row in self.rows if row.sound]
 
     @property
     def highlights(self) -> list[Finding]:
@@ -51,13 +55,13 @@ class Analysis:
         return len({row.place for row in self.rows}) > 1
 
 
-def analyse(results: Results, warnings: Iterable[str] = ()) -> Analysis:
-    """`warnings` are sentences to show among the caveats."""
+def analyse(results: Results, warnings: Iterable[str] = (), notes: Iterable[str] = ()) -> Analysis:
+    """`warnings` and `notes` are sentences to show among the caveats."""
     rows = case_rows(results)
-    ok = [row for row in rows if row.status == "ok"]
+    sound = [row for row in rows if row.sound]
     # A copy is there for other workloads to be held against, so it comes after them.
     yardsticks = {row.workload for row in rows if row.ceiling}
-    shown = [row for row in ok if not row.ceiling] or ok
+    shown = [row for row in sound if not row.ceiling] or sound
     shown = sorted(shown, key=lambda row: row.workload in yardsticks)
     headlines, findings = [], []
     for of_workload in grouped(shown, "workload").values():
@@ -73,7 +77,7 @@ def analyse(results: Results, warnings: Iterable[str] = ()) -> Analysis:
             ]
     for group in grouped(shown, "place", "workload", "precision").values():
         findings += particular_findings(group)
-    for group in grouped(ok, "place", "workload", "precision").values():
+    for group in grouped(sound, "place", "workload", "precision").values():
         findings += excess_findings(group)
     questions = (run.selection.question for run in results.runs)
     return Analysis(
@@ -83,8 +87,8 @@ def analyse(results: Results, warnings: Iterable[str] = ()) -> Analysis:
         rows=rows,
         shown=shown,
         headlines=headlines,
-        findings=findings,
-        caveats=caveats(results, rows, findings, warnings),
+        findings=[finding.with_constant_inputs() for finding in findings],
+        caveats=caveats(results, rows, findings, warnings, notes),
     )
 
 

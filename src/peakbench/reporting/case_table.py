@@ -6,18 +6,17 @@ import math
 from collections.abc import Callable
 from typing import Any
 
-import pandas as pd
-
 from peakbench.reporting import units
 from peakbench.reporting.cases import CaseRow
 from peakbench.reporting.figures.figure import rounded
-from peakbench.reporting.table import csv_text
+from peakbench.reporting.table import Results, csv_text
 
 # Heading, column, and for a number how to write it.
 _COLUMNS: tuple[tuple[str, str, Callable[[Any], str] | None], ...] = (
     ("Machine", "place", None),
     ("Workload", "workload", None),
     ("Size", "size", None),
+    ("Parameters", "parameters", None),
     ("Precision", "precision", None),
     ("Library", "library", None),
     ("Variant", "variant", None),
@@ -34,6 +33,7 @@ _COLUMNS: tuple[tuple[str, str, Callable[[Any], str] | None], ...] = (
     ("Data", "data", None),
     ("Largest prime", "largest_prime", str),
     ("Error", "error", lambda error: f"{error:.1e}" if error else "0"),
+    ("Checked", "checked", str),
     ("Flags", "flags", None),
     ("Note", "note", None),
 )
@@ -74,7 +74,7 @@ def case_samples(rows: list[CaseRow]) -> list[dict[str, Any] | None]:
     return [thinned(row) if row.status == "ok" else None for row in rows]
 
 
-def packed_csv(table: pd.DataFrame) -> str:
+def packed_csv(table: Results) -> str:
     return base64.b64encode(gzip.compress(csv_text(table).encode(), 6, mtime=0)).decode()
 
 

@@ -1,27 +1,24 @@
 """The table's rows with the names a reader knows them by, and the rules for comparing two."""
 
 import math
-import re
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable
+from dataclasses import dataclass
 from operator import attrgetter
-from types import SimpleNamespace
-from typing import Any
 
 from peakbench.model.precision import PRECISIONS
+from peakbench.moved import moved_names
 from peakbench.reporting import units
+from peakbench.reporting.limits import cache_help
+from peakbench.reporting.rows import Row, grouped
 from peakbench.reporting.table import Results
-from peakbench.storage.records import Record
 
 # Two processes running the same code differ by about this, however quiet each one is.
 _LEAST_DIFFERENCE = 0.03
 # FLOPs a byte. Below it, as in a stencil, the arithmetic is not what anyone counts.
 _COUNTED_IN_FLOPS = 2.0
-# Workloads whose variants do different things: this part of the name says which.
-_SUBJECT_IN_VARIANT = {
-    "launch": re.compile(r"[abc]-[a-z-]+?(?=-\d+$|-each$|$)"),
-    "transfer": re.compile(r"upload|download"),
-}
+CACHE_WORDS = {"cache": "in cache", "partly_cache": "partly in cache"}
+_ORDINALS = {0: "first", 1: "second", 2: "third"}
 SIDES = {
     "gpu": "GPU",
     "pageable": "GPU from host memory",
@@ -30,22 +27,22 @@ SIDES = {
 }
 
 
-class CaseRow(SimpleNamespace):
-    """A row's columns as attributes, with None for an empty cell, and these."""
+@dataclass(frozen=True, kw_only=True)
+class CaseRow(Row):
+    """A row as one page shows it."""
 
     index: int
-    records: list[Record]
     place: str
     """The machine, with the run and the cache state where the page has several."""
-    subject: str
-    """What is computed. Only rows with one subject may be ranked."""
-    side: str
-    """A key of `SIDES`: the device, and where the data starts and ends."""
     way: str
     """The library and the variant, and whatever else tells two curves apart."""
-    threads_given: int
     by_flops: bool
     """Whether its workload's rate is given in FLOPS, not in bytes."""
+
+    @property
+    def side(self) -> str:
+        """A key of `SIDES`: the device, and where the data starts and ends."""
+        return self.device if self.data == "resident" or self.device == "cpu" else self.data
 
     @property
     def rate(self) -> str:
@@ -62,46 +59,48 @@ class CaseRow(SimpleNamespace):
         return max(known, default=None)
 
     @property
+    def in_cache(self) -> str:
+        """Words to stand for its share of the memory's peak, where that peak does not bound it."""
+        if not self.share or self.share[1] != "memory":
+            return ""
+        return CACHE_WORDS.get("cache" if self.limit == "cache" else cache_help(self), "")
+
+    @property
     def share_text(self) -> str:
-        return f"{units.percent(self.share[0])} of {self.share[1]} peak" if self.share else ""
+        share = self.share
+        return self.in_cache or f"{units.percent(share[0])} of {share[1]} peak" if share else ""
 
     @property
     def title(self) -> str:
         return f"{self.workload} {self.size} {self.precision}, {self.way}"
 
+    @property
+    def kept_constant(self) -> str:
+        """Says what its time leaves out, if `constant` names any input."""
+        inputs = units.listed(_ORDINALS.get(index, f"{index + 1}th") for index in self.constant)
+        noun, it = ("inputs are", "them") if self.constant[1:] else ("input is", "it")
+        return f"the {inputs} {noun} kept constant, so work on {it} is outside the clock"
+
 
 def case_rows(results: Results) -> list[CaseRow]:
-    rows = [
-        CaseRow(**cells, index=index, records=results.records[index])
-        for index, cells in enumerate(results.rows())
+    rows, labels = results.cases, run_labels(results)
+    several_states = len({row.cache for row in rows}) > 1
+    places = [
+        (f"{labels[run]}: " if labels[1:] else "")
+        + (f"{row.machine}, {row.cache} cache" if several_states else row.machine)
+        for row, run in zip(rows, results.run_indices(), strict=True)
     ]
-    _name_places(rows, results)
-    for row in rows:
-        row.subject = subject_of(row.workload, row.variant)
-        row.side = row.device if row.data == "resident" or row.device == "cpu" else row.data
-        row.threads_given = row.records[0].threads_given
-    for group in grouped(rows, "place", "device").values():
-        _name_ways(group)
-    for group in grouped(rows, "workload").values():
-        intense = any((row.flops or 0) >= _COUNTED_IN_FLOPS * row.bytes for row in group)
-        by_flops = all(row.flops for row in group) and (intense or group[0].unit == "matrix")
-        for row in group:
-            row.by_flops = by_flops
-    return rows
-
-
-def subject_of(workload: str, variant: str) -> str:
-    pattern = _SUBJECT_IN_VARIANT.get(workload)
-    named = pattern.match(variant) if pattern else None
-    return f"{workload} {named[0]}" if named else workload
-
-
-def grouped(rows: Iterable[Any], *names: str) -> dict[Any, list[Any]]:
-    """By one attribute, or by a tuple of several, in order of first appearance."""
-    key, groups = attrgetter(*names), defaultdict(list)
-    for row in rows:
-        groups[key(row)].append(row)
-    return dict(groups)
+    devices: dict[tuple[str, str], list[Row]] = {}
+    for row, place in zip(rows, places, strict=True):
+        devices.setdefault((place, row.device), []).append(row)
+    ways = {key: way for group in devices.values() for key, way in _ways(group)}
+    by_flops = {name: _by_flops(group) for name, group in grouped(rows, "workload").items()}
+    return [
+        CaseRow(
+            **vars(row), index=n, place=place, way=ways[id(row)], by_flops=by_flops[row.workload]
+        )
+        for n, (row, place) in enumerate(zip(rows, places, strict=True))
+    ]
 
 
 def by_size(rows: Iterable[CaseRow]) -> list[list[CaseRow]]:
@@ -136,21 +135,22 @@ def run_labels(results: Results) -> list[str]:
     return labels
 
 
-def _name_places(rows: list[CaseRow], results: Results) -> None:
-    labels = run_labels(results)
-    several_states = len({row.cache for row in rows}) > 1
-    for row, index in zip(rows, results.run_indices(), strict=True):
-        run = f"{labels[index]}: " if len(labels) > 1 else ""
-        row.place = run + row.machine + (f", {row.cache} cache" if several_states else "")
+def _by_flops(rows: list[Row]) -> bool:
+    intense = any((row.flops or 0) >= _COUNTED_IN_FLOPS * row.bytes for row in rows)
+    return all(row.flops for row in rows) and (intense or rows[0].unit == "matrix")
 
 
-def _name_ways(rows: list[CaseRow]) -> None:
-    """The rows share a place and a kind of device."""
+def _ways(rows: list[Row]) -> Iterable[tuple[int, str]]:
+    """By each row's `id`. The rows share a place and a kind of device."""
     most = max(row.threads_given for row in rows)
     several = len({(row.gpu, row.hardware) for row in rows if row.hardware}) > 1
     for row in rows:
-        row.way = f"{row.library} {row.variant}"
+        way = f"{row.library} {row.variant}"
         if row.device == "cpu" and row.threads_given != most:
-            row.way += f" ({units.counted(row.threads_given, 'thread')})"
+            way += f" ({units.counted(row.threads_given, 'thread')})"
         if several:
-            row.way += f" on {row.hardware}" + ("" if row.gpu is None else f" #{row.gpu}")
+            way += f" on {row.hardware}" + ("" if row.gpu is None else f" #{row.gpu}")
+        yield id(row), way
+
+
+__getattr__ = moved_names(__name__)

@@ -15,6 +15,8 @@ _ROUTINE = ("too_slow", "too_large")
 _STATUSES = {
     "wrong": ("alarm", "gave a wrong answer"),
     "error": ("alarm", "failed"),
+    "impossible": ("alarm", "ran impossibly fast, and got no rate"),
+    "ignores_input": ("warning", "did not follow an input, and got no rate"),
     "timeout": ("warning", "timed out"),
     "out_of_memory": ("warning", "did not fit in memory"),
     "skipped": ("note", "skipped"),
@@ -38,9 +40,15 @@ class Caveat:
 
 
 def caveats(
-    results: Results, rows: list[CaseRow], findings: list[Finding], warnings: Iterable[str]
+    results: Results,
+    rows: list[CaseRow],
+    findings: list[Finding],
+    warnings: Iterable[str],
+    notes: Iterable[str] = (),
 ) -> list[Caveat]:
-    found = [Caveat("warning", text) for text in warnings]
+    found = [Caveat("warning", text) for text in warnings] + [
+        Caveat("note", text) for text in notes
+    ]
     found += [*_of_runs(results), *_of_statuses(rows), *_of_flags(rows)]
     doubted = [finding for finding in findings if finding.kind == "above_peak_unexplained"]
     if doubted:
@@ -54,8 +62,8 @@ def caveats(
 
 def unmeasured(rows: list[CaseRow]) -> list[CaseRow]:
     """The cases to list one by one, gravest first."""
-    failed = [row for row in rows if row.status != "ok" and row.cause not in _SAID_ONCE]
-    return sorted(failed, key=lambda row: list(_STATUSES).index(row.status))
+    failed = [row for row in rows if not row.sound and row.cause not in _SAID_ONCE]
+    return sorted(failed, key=lambda row: list(_STATUSES).index(row.standing))
 
 
 def _of_runs(results: Results) -> list[Caveat]:
@@ -75,7 +83,7 @@ def _of_statuses(rows: list[CaseRow]) -> list[Caveat]:
     for group in grouped(by_cause.get("missing_library", []), "library").values():
         text = f"{_cases(group)} skipped: {group[0].reason}"
         found.append(Caveat("note", text))
-    for status, group in grouped(unmeasured(rows), "status").items():
+    for status, group in grouped(unmeasured(rows), "standing").items():
         level, words = _STATUSES[status]
         text = f"{_cases(group)} {words}: {_named(group)}.{_first_reason(group)}"
         found.append(Caveat(level, text, "unmeasured"))

@@ -10,12 +10,13 @@ from peakbench.reporting import provenance, units
 from peakbench.reporting.analysis import Analysis, analyse, leading
 from peakbench.reporting.bundle import chart_scripts
 from peakbench.reporting.case_table import case_columns, case_samples, packed_csv
-from peakbench.reporting.cases import CaseRow, fastest, grouped, precision_order, run_labels
+from peakbench.reporting.cases import CaseRow, grouped, precision_order, run_labels
 from peakbench.reporting.caveats import unmeasured
 from peakbench.reporting.colours import library_colours
 from peakbench.reporting.figures import charts
 from peakbench.reporting.findings.reasons import excess_word
 from peakbench.reporting.layout import SAMPLES_ANCHOR, Layout
+from peakbench.reporting.peaks import Ceilings
 from peakbench.reporting.table import Results
 from peakbench.reporting.templating import templates_of
 
@@ -53,7 +54,7 @@ def page_html(
             "precision": sorted({row.precision for row in rows}, key=precision_order),
             "library": list(colours),
         },
-        peaks=_measured_peaks(analysis.ok),
+        peaks=_measured_peaks(rows),
         unmeasured=unmeasured(rows),
         software=provenance.software(rows),
         commands={
@@ -94,18 +95,12 @@ def _data(
             }
             for figure in layout.figures
         },
-        "csv": packed_csv(results.table),
+        "csv": packed_csv(results),
     }
 
 
 def _measured_peaks(rows: list[CaseRow]) -> list[CaseRow]:
-    """The best ceiling of each kind."""
-    names = ("place", "device", "hardware", "threads", "ceiling", "precision")
-    groups = grouped((row for row in rows if row.ceiling), *names).values()
-    best = [
-        fastest(group) if group[0].ceiling == "compute" else max(group, key=lambda row: row.gbps)
-        for group in groups
-    ]
+    best = [row for group in grouped(rows, "place").values() for row in Ceilings(group).rows]
     return sorted(best, key=lambda row: (row.place, row.device != "gpu", -row.threads, row.ceiling))
 
 

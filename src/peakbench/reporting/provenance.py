@@ -2,12 +2,13 @@
 
 import json
 import shlex
+from pathlib import Path
 from typing import Any
 
 from peakbench.reporting import units
 from peakbench.reporting.cases import CaseRow, grouped
 from peakbench.storage.records import Record, by_environment
-from peakbench.storage.selection import Selection
+from peakbench.storage.selection import Selection, earlier_selections, read_run
 
 
 def machine_lines(rows: list[CaseRow]) -> list[str]:
@@ -44,6 +45,17 @@ def command(selection: Selection) -> str:
     """Repeats the run, pasted into a POSIX shell."""
     words = [f"{key}={_setting(value)}" for key, value in selection.given.items()]
     return shlex.join(["peakbench", "run", *words])
+
+
+def selections_text(folder: Path) -> str:
+    """The questions that a result folder has answered, by the numbers that choose them."""
+    lines = []
+    for number in [*earlier_selections(folder), None]:
+        run = read_run(folder, number)
+        day = max((record.result.measured_at for record in run.records), default="")[:10]
+        cases = units.counted(len(grouped(run.records, "placed_case")), "case")
+        lines.append([str(number or "current"), day, cases, command(run.selection)])
+    return "\n".join(units.aligned(lines))
 
 
 def _facts(record: Record) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """Writes a report folder from result folders."""
 
 import json
+import shlex
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
@@ -8,30 +9,63 @@ from typing import Any
 from peakbench.reporting.analysis import Analysis, analyse
 from peakbench.reporting.findings.finding import Finding
 from peakbench.reporting.layout import Layout
+from peakbench.reporting.ownership import check_replaceable, written_by_us
 from peakbench.reporting.page import page_html
 from peakbench.reporting.summary import summary_text
-from peakbench.reporting.table import Results, load_results
+from peakbench.reporting.table import Results, results_of
+from peakbench.reporting.units import counted, printable
 from peakbench.storage.files import write_whole
+from peakbench.storage.selection import read_run
 
 _FINDINGS_FORMAT = 1
 _ABOUT = ("run", "machine", "workload", "precision", "cache")
-_CASE = ("device", "library", "variant", "size", "threads", "data", "time_s", "limit")
+_CASE = ("device", "library", "variant", "size", "threads", "data", "time_s", "limit", "constant")
+_MARKS = {
+    "index.html": (" · peakbench</title>", "<header>\n  <small>peakbench · "),
+    "findings.json": ('{\n "format": ', '\n "caveats": ', '\n "findings": '),
+    "summary.txt": ("Run ", " case", " ok."),
+}
 
 
 def write_report(
-    folders: Iterable[Path], out: Path, warnings_of: Callable[[Results], list[str]] | None = None
+    folders: Iterable[Path],
+    out: Path,
+    warnings_of: Callable[[Results], list[str]] | None = None,
+    selection: int | str | None = None,
 ) -> str:
     """Gives the terminal summary, which is also saved beside the page.
 
     `warnings_of` brings in what later stages know, such as `comparing.cluster_notes`.
+    `selection` is as `read_run` takes it.
     """
-    results = load_results({folder.resolve(): folder for folder in folders}.values())
-    analysis = analyse(results, warnings_of(results) if warnings_of else ())
+    check_report_folder(out)
+    folders = list({folder.resolve(): folder for folder in folders}.values())
+    results = results_of([read_run(folder, selection) for folder in folders])
+    runs = zip(folders, results.runs, strict=True)
+    notes = [_hidden_note(folder, run.hidden) for folder, run in runs if run.hidden]
+    analysis = analyse(results, warnings_of(results) if warnings_of else (), notes)
     layout, summary = Layout(analysis), summary_text(analysis)
     write_whole(out / "index.html", page_html(results, analysis, layout))
     write_whole(out / "findings.json", _findings_json(analysis, layout))
     write_whole(out / "summary.txt", summary + "\n")
     return summary
+
+
+def check_report_folder(out: Path) -> None:
+    """Refuse a folder in which a report would replace somebody else's file."""
+    if not written_by_us(out / "index.html", *_MARKS["index.html"]):
+        for name, marks in _MARKS.items():
+            check_replaceable(out / name, "report", *marks)
+
+
+def _hidden_note(folder: Path, count: int) -> str:
+    # The page may be passed on, so it holds no absolute path.
+    near = folder.relative_to(Path.cwd()) if folder.is_relative_to(Path.cwd()) else folder
+    name = "DIR" if near.is_absolute() else shlex.quote(printable(str(near)))
+    return (
+        f"The folder also holds {counted(count, 'case')} from earlier or interrupted questions. "
+        f"To see every case: peakbench report {name} --all -o OUT"
+    )
 
 
 def _findings_json(analysis: Analysis, layout: Layout) -> str:

@@ -1,20 +1,24 @@
 """Result folders as one table, a row a case."""
 
-from collections import defaultdict
+import csv
+import io
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import pandas as pd
-
-from peakbench.model.result import Case
-from peakbench.reporting.limits import add_limits
-from peakbench.reporting.peaks import Ceilings, peak_columns
-from peakbench.reporting.rows import fold
+from peakbench.reporting.impossible import flagged_if_impossible
+from peakbench.reporting.limits import with_limits
+from peakbench.reporting.peaks import Ceilings, with_peaks
+from peakbench.reporting.rows import Row, fold, grouped
+from peakbench.reporting.units import printable
 from peakbench.storage.files import write_whole
 from peakbench.storage.records import Record
 from peakbench.storage.selection import StoredRun, read_run
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 COLUMNS = """
     run machine device workload variant library precision size threads data cache node gpu
@@ -25,28 +29,36 @@ COLUMNS = """
     clock_mhz memory_clock_mhz power_w temperature_c utilisation throttle_reasons
     energy_j gflops_per_watt peak_threads rated_tflops rated_gbps measured_tflops measured_gbps
     elements family passes unit ceiling link_bytes largest_prime ordinary
-    hardware gpu_uuid cache_bytes version measured_at
+    hardware gpu_uuid cache_bytes version measured_at parameters checked
 """.split()  # noqa: SIM905
-_WHOLE_NUMBERS = ("gpu", "samples", "peak_threads", "link_bytes", "largest_prime", "cache_bytes")
-_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+_WHOLE_NUMBERS = "gpu samples peak_threads link_bytes largest_prime cache_bytes checked"
 
 
 @dataclass(frozen=True)
 class Results:
-    table: pd.DataFrame
-    records: list[list[Record]]
-    """For each row of the table, its records: one a process."""
+    by_run: list[list[Row]]
     runs: list[StoredRun]
+
+    @property
+    def cases(self) -> list[Row]:
+        return [row for rows in self.by_run for row in rows]
+
+    @property
+    def records(self) -> list[list[Record]]:
+        """For each row of the table, its records: one a process."""
+        return [row.records for row in self.cases]
+
+    @cached_property
+    def table(self) -> "DataFrame":
+        return data_frame(self.rows(), COLUMNS, _WHOLE_NUMBERS)
 
     def rows(self) -> list[dict[str, Any]]:
         """With None for an empty cell."""
-        names, cells = list(self.table), self.table.astype(object).where(self.table.notna(), None)
-        return [dict(zip(names, values, strict=True)) for values in cells.to_numpy().tolist()]
+        return [{name: getattr(row, name) for name in COLUMNS} for row in self.cases]
 
     def run_indices(self) -> list[int]:
-        """Each row's run, found by its records, since runs may share a name."""
-        index_of = {id(record): n for n, run in enumerate(self.runs) for record in run.records}
-        return [index_of[id(records[0])] for records in self.records]
+        """Each row's run, since runs may share a name."""
+        return [index for index, rows in enumerate(self.by_run) for _ in rows]
 
 
 def load_results(folders: Iterable[Path]) -> Results:
@@ -54,36 +66,46 @@ def load_results(folders: Iterable[Path]) -> Results:
 
 
 def results_of(runs: list[StoredRun]) -> Results:
-    rows: list[dict[str, Any]] = []
-    records: list[list[Record]] = []
-    for run in runs:
-        cases: dict[tuple[Case, str, str | None], list[Record]] = defaultdict(list)
-        for record in run.records:
-            # Repeats that landed on different hardware are different cases.
-            facts = record.environment
-            hardware = facts["cpu"]["model"], (facts["gpu"] or {}).get("name")
-            cases[record.result.case, *hardware].append(record)
-        folded = [fold(group) | {"run": run.selection.run} for group in cases.values()]
-        ceilings = Ceilings(folded)
-        for row, group in zip(folded, cases.values(), strict=True):
-            machine = run.selection.machines.get(row["machine"], {})
-            row |= peak_columns(row, group[0].environment["gpu"] or {}, machine, ceilings)
-        add_limits(folded)
-        rows += folded
-        records += cases.values()
-    table = pd.DataFrame(rows, columns=COLUMNS).astype(dict.fromkeys(_WHOLE_NUMBERS, "Int64"))
-    return Results(table, records, runs)
+    return Results(list(map(_rows_of, runs)), runs)
 
 
-def csv_text(table: pd.DataFrame) -> str:
-    """A text cell that a spreadsheet would run as a formula gets a leading apostrophe."""
+def impossible_rows(results: Results) -> list[Row]:
+    """Those that fail a run, though their status is `ok`."""
+    return [row for row in results.cases if row.standing == "impossible"]
+
+
+def _rows_of(run: StoredRun) -> list[Row]:
+    rows = [fold(each, run.selection.run) for each in grouped(run.records, "placed_case").values()]
+    # A ceiling that is far past its rating must not become the peak of other rows.
+    rated = (with_peaks(row, {}, Ceilings([])) for row in rows if row.ceiling)
+    ceilings, machines = Ceilings(map(flagged_if_impossible, rated)), run.selection.machines
+    rows = [with_peaks(row, machines.get(row.machine, {}), ceilings) for row in rows]
+    return with_limits(list(map(flagged_if_impossible, rows)))
+
+
+def data_frame(rows: list[dict[str, Any]], columns: list[str], whole_numbers: str) -> "DataFrame":
+    # Imported late: a run writes its table and its page without it, half a second sooner.
+    from pandas import DataFrame
+
+    return DataFrame(rows, columns=columns).astype(dict.fromkeys(whole_numbers.split(), "Int64"))
+
+
+def csv_text(table: "Results | DataFrame") -> str:
+    """A line a row. Text that a spreadsheet would run as a formula gets a leading apostrophe."""
 
     def inert(cell: Any) -> Any:
-        return f"'{cell}" if isinstance(cell, str) and cell.startswith(_FORMULA_STARTS) else cell
+        if not isinstance(cell, str):
+            return cell
+        text = printable(cell)
+        return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
 
-    texts = [name for name in table if not pd.api.types.is_numeric_dtype(table[name])]
-    return table.assign(**{name: table[name].map(inert) for name in texts}).to_csv(index=False)
+    if isinstance(table, Results):
+        lines = [COLUMNS, *(row.values() for row in table.rows())]
+    else:
+        lines = [list(table), *table.astype(object).where(table.notna(), None).to_numpy().tolist()]
+    csv.writer(text := io.StringIO(), lineterminator="\n").writerows(map(inert, x) for x in lines)
+    return text.getvalue()
 
 
-def write_csv(table: pd.DataFrame, path: Path) -> None:
+def write_csv(table: "Results | DataFrame", path: Path) -> None:
     write_whole(path, csv_text(table))

@@ -52,7 +52,21 @@ def size(text: str) -> str:
 
 def printable(text: str) -> str:
     """Text from a result folder must not steer the terminal."""
-    return "".join(char if char.isprintable() else " " for char in text)
+    return text if text.isprintable() else "".join(c if c.isprintable() else " " for c in text)
+
+
+def aligned(rows: Iterable[Iterable[str]], longest_cell: int = 300) -> list[str]:
+    """The lines of a table for a terminal. Empty columns are left out."""
+    from tabulate import tabulate  # Late, since every command imports this module.
+
+    cells = [[one_line(cell, longest_cell) for cell in row] for row in rows]
+    filled = zip(*filter(any, zip(*cells, strict=True)), strict=True)
+    return tabulate(filled, tablefmt="plain", disable_numparse=True).splitlines()
+
+
+def one_line(text: str, longest: int) -> str:
+    plain = " ".join(printable(text).split())
+    return plain if len(plain) <= longest else plain[: longest - 3] + "..."
 
 
 def counted(count: int, noun: str) -> str:

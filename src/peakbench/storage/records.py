@@ -5,12 +5,14 @@ import json
 import uuid
 import zlib
 from collections.abc import Collection, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
+from peakbench.errors import UserError
 from peakbench.model.result import Case, Result
+from peakbench.model.size import AUTO, Size, parse_size
 from peakbench.storage.files import write_whole
 from peakbench.storage.migration import migrated
 from peakbench.storage.shapes import ENVIRONMENT, RESULT, TIMING, check_shape
@@ -40,6 +42,13 @@ class Record:
     def threads_given(self) -> int:
         """Those of its job, of which a serial case uses one."""
         return self.environment.get("threads") or self.result.case.threads
+
+    @property
+    def size(self) -> Size:
+        """With no shape, if it is in a notation that this release does not know."""
+        with suppress(UserError):
+            return parse_size(self.result.case.size)
+        return AUTO
 
     @property
     def placed_case(self) -> tuple[Case, str, str | None]:

@@ -61,3 +61,17 @@ def test_a_large_gain_lost_in_noise_is_not_denied(found):
     (finding,) = found("gain", [usual(1.7, noise=0.3), record(1.0, noise=0.3)])
     assert "took 1.70× as long" in finding.text
     assert "as good as any" not in finding.text
+
+
+def test_the_advice_agrees_with_the_fastest_way_when_one_thread_wins(found):
+    ways = [usual(1.0, threads=1), usual(4.0), record(2.0, variant="tuned")]
+    assert "numpy plain (1 thread) is fastest" in found("fastest", ways)[0].text
+    (gain,) = found("gain", ways)
+    assert "the ordinary numpy plain (1 thread) is as good as any" in gain.text
+
+
+def test_a_serial_way_that_both_thread_counts_share_still_competes(found):
+    ways = [record(1.0, variant="serial", threads=1), usual(2.0), record(4.0, variant="tuned")]
+    assert "numpy serial (1 thread) is fastest" in found("fastest", ways)[0].text
+    (gain,) = found("gain", ways)
+    assert "use numpy serial (1 thread): it is 2.00× as fast as numpy plain," in gain.text

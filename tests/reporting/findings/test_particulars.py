@@ -30,3 +30,14 @@ def test_launch_shape_arithmetic_and_remarks_are_told_apart(found):
         {"ratios": {"c-unused-loop-256": 20}}
     ]
     assert [each.values["note"] for each in found("remark", cases)] == ["a compiled", "c compiled"]
+
+
+def test_arithmetic_is_compared_at_one_thread_count(found):
+    cases = [
+        record(time / threads, workload="launch", variant=name, threads=threads)
+        for name, time in (("a-loop", 8.0), ("b-closed-form", 2.0))
+        for threads in (1, 8)
+    ]
+    assert [each.values for each in found("arithmetic", cases)] == [
+        {"ratios": {"b-closed-form": 4}}
+    ]

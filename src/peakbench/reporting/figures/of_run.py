@@ -41,7 +41,13 @@ class RunFigures:
                 best = fastest(ways)
                 label = f"{best.subject} {best.size}" + (f", {best.data}" * bool(best.link_bytes))
                 marks += [
-                    mark(row, row.share[0], label=label, text=best.share_text, shape=row.share[1])
+                    mark(
+                        row,
+                        row.share[0],
+                        label=label,
+                        text=best.share_text,
+                        shape=row.in_cache or row.share[1],
+                    )
                     for row in ways
                 ]
             x = linear_axis(max(100, *(each["x"] for each in marks)), "%")
@@ -51,12 +57,13 @@ class RunFigures:
         return Figure("percent", None, "Percent of peak", caption, chart, views)
 
     def _roofline(self) -> Figure:
-        rows = (row for row in self._rows if row.tflops and row.data == "resident")
+        rows = (row for row in self._rows if row.tflops and row.gbps and row.data == "resident")
         views = []
         for group in _by_device(row for row in rows if row.peak_tflops and row.peak_gbps):
             shown, thinned = _thinned(group)
             marks = [
-                mark(row, row.flops / row.bytes, row.tflops, shape=row.workload) for row in shown
+                mark(row, row.tflops * 1e3 / row.gbps, row.tflops, shape=row.workload)
+                for row in shown
             ]
             x, guides = _roofs(group, [each["x"] for each in marks])
             y = log_axis(each["y"] for each in (*marks, *guides))
@@ -100,7 +107,7 @@ class RunFigures:
         return Figure("error", None, "Error against speed", caption, chart, views)
 
     def _sensor(self, kind: str, title: str, column: str, unit: str) -> Figure:
-        read = (row for row in self._analysis.ok if getattr(row, column))
+        read = (row for row in self._analysis.sound if getattr(row, column))
         rated = {"clock": ("clock_mhz", "rated"), "power": ("power_limit_w", "limit")}[kind]
         views = []
         for place, group in grouped(read, "place").items():
@@ -115,10 +122,7 @@ class RunFigures:
                 )
                 for order, row in enumerate(rows, 1)
             ]
-            x, top = (
-                linear_axis(max(len(rows), 6)),
-                rows[0].records[0].environment["gpu"].get(rated[0]),
-            )
+            x, top = linear_axis(max(len(rows), 6)), rows[0].gpu_facts.get(rated[0])
             y = linear_axis(max(top or 0, *(each["y"] for each in marks)))
             guides = [level(x, top, f"{rated[1]} {top:,.0f} {unit}", dashed=True)] if top else []
             views.append(View(" · ".join(filter(None, (place, thinned))), marks, x, y, guides))

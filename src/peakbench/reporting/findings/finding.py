@@ -1,9 +1,10 @@
 """One statement about the measured cases."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
-from peakbench.reporting.cases import CaseRow, differ
+from peakbench.reporting import units
+from peakbench.reporting.cases import CaseRow, differ, grouped
 
 
 @dataclass(frozen=True)
@@ -18,6 +19,15 @@ class Finding:
     """The sentence's figures, for scripts."""
     source: str = ""
     """Code to copy."""
+
+    def with_constant_inputs(self) -> "Finding":
+        """Adds which of the ways that it names do part of the work beforehand."""
+        named = (row for row in self.rows if row.constant and row.way in self.text)
+        added = [
+            f" For {units.listed(row.way for row in rows)}, {kept}."
+            for kept, rows in grouped(named, "kept_constant").items()
+        ]
+        return replace(self, text=self.text + "".join(added))
 
     @property
     def factor(self) -> float:

@@ -16,13 +16,17 @@ def gain_findings(rows: list[CaseRow], lead: CaseRow) -> list[Finding]:
     gpu_first = sorted(rows, key=lambda row: row.device != "gpu")
     for on_device in grouped(gpu_first, "device", "gpu", "hardware").values():
         most = max(row.threads_given for row in on_device)
-        alike = [row for row in on_device if row.threads_given == most]
+        # Every thread count competes, as it does for the fastest way, or the two would disagree.
         for resident in (True, False):
-            ways = [row for row in alike if (row.data == "resident") == resident]
+            ways = [row for row in on_device if (row.data == "resident") == resident]
             sizes = [
                 group
                 for group in by_size(ways)
-                if any(row.ordinary for row in group) and not all(row.ordinary for row in group)
+                if any(
+                    row.ordinary and (row.threads_given == most or row.threads == 1)
+                    for row in group
+                )
+                and not all(row.ordinary for row in group)
             ]
             if sizes:
                 chosen = max(
@@ -54,7 +58,8 @@ def _gain(rows: list[CaseRow], sizes: list[list[CaseRow]], ways: list[CaseRow]) 
         text = f"{where} at {best.size}, the ordinary {usual.way} {verdict}."
         return [Finding("gain", text + _elsewhere(rows, sizes), "ways", [usual, best], values)]
 
-    ordinary = sorted((row for row in rows if row.ordinary), key=lambda row: row.time_s)
+    by_variant = grouped((row for row in rows if row.ordinary), "library", "variant").values()
+    ordinary = sorted(map(fastest, by_variant), key=lambda row: row.time_s)
     gains = units.listed(
         f"{units.times(row.time_s / best.time_s)} as fast as {row.way}{_threads(row, best)}"
         for row in ordinary
@@ -94,7 +99,8 @@ def _elsewhere(rows: list[CaseRow], sizes: list[list[CaseRow]]) -> str:
 
 
 def _threads(usual: CaseRow, best: CaseRow) -> str:
-    if usual.device == "gpu" or usual.threads == best.threads:
+    # A way that was given fewer threads says so in its name.
+    if usual.threads == best.threads or usual.threads_given != best.threads_given:
         return ""
     return f" ({units.counted(usual.threads, 'thread')} against {best.threads})"
 

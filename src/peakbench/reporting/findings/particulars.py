@@ -1,7 +1,7 @@
-"""Findings on what only some workloads vary: primes, kernel widths, launch shapes, remarks."""
+"""Findings on what only some workloads vary: primes, kernel widths, block sizes, remarks."""
 
 import math
-import re
+from dataclasses import replace
 from itertools import groupby
 
 from peakbench.reporting import units
@@ -11,21 +11,19 @@ from peakbench.reporting.findings.finding import Finding
 SLOW_PRIME = 17
 """FFT libraries have code of their own for the factors below it."""
 _NEIGHBOUR = math.log(1.2)
-_WITH_KERNEL = re.compile(r"(.+)k(\d+)")
 
 
 def particular_findings(rows: list[CaseRow]) -> list[Finding]:
     """The rows are ok, and share a place, a workload and a precision."""
-    return [*_primes(rows), *_kernels(rows), *_launch_shapes(rows), *_tasks(rows), *_remarks(rows)]
+    return [*_primes(rows), *_widths(rows), *_blocks(rows), *_arithmetic(rows), *_remarks(rows)]
 
 
 def kernel_width(row: CaseRow) -> int:
-    parts = _WITH_KERNEL.fullmatch(row.size)
-    return int(parts[2]) if parts else 0
+    return row.extent.kernel or 0
 
 
 def image_size(row: CaseRow) -> str:
-    return row.size.rpartition("k")[0]
+    return str(replace(row.extent, kernel=None))
 
 
 def kernel_sweeps(rows: list[CaseRow]) -> list[list[CaseRow]]:
@@ -37,14 +35,7 @@ def kernel_sweeps(rows: list[CaseRow]) -> list[list[CaseRow]]:
 
 
 def block_threads(row: CaseRow) -> int:
-    shape = _launch_shape(row)
-    return int(shape) if shape.isdecimal() else 0
-
-
-def _launch_shape(row: CaseRow) -> str:
-    if row.workload != "launch":
-        return ""
-    return row.variant.removeprefix(row.subject.partition(" ")[2]).lstrip("-")
+    return row.block_threads or 0
 
 
 def _primes(rows: list[CaseRow]) -> list[Finding]:
@@ -71,7 +62,7 @@ def _primes(rows: list[CaseRow]) -> list[Finding]:
     return found
 
 
-def _kernels(rows: list[CaseRow]) -> list[Finding]:
+def _widths(rows: list[CaseRow]) -> list[Finding]:
     def winners(group: list[CaseRow]) -> str:
         best = fastest(group)
         return " or ".join(row.way for row in group if not differ(best, row))
@@ -94,7 +85,7 @@ def _kernels(rows: list[CaseRow]) -> list[Finding]:
     return found
 
 
-def _launch_shapes(rows: list[CaseRow]) -> list[Finding]:
+def _blocks(rows: list[CaseRow]) -> list[Finding]:
     sweeps = grouped(filter(block_threads, rows), "subject", "library", "size").values()
     sweep = max(sweeps, key=lambda group: (len(group), group[0].elements), default=[])
     if len(sweep) < 2:
@@ -110,13 +101,11 @@ def _launch_shapes(rows: list[CaseRow]) -> list[Finding]:
     return [Finding("launch_shape", text, "block", [fewest, best], values)]
 
 
-def _tasks(rows: list[CaseRow]) -> list[Finding]:
-    """Different arithmetic, at one size and one launch shape."""
-    found = []
-    for side, on_side in grouped((row for row in rows if row.workload == "launch"), "side").items():
-        alike: dict[tuple[str, ...], list[CaseRow]] = {}
-        for row in on_side:
-            alike.setdefault((row.library, row.size, _launch_shape(row)), []).append(row)
+def _arithmetic(rows: list[CaseRow]) -> list[Finding]:
+    """Different arithmetic, at one size, thread count and block size."""
+    found, computing = [], (row for row in rows if row.computes and row.unit != "link")
+    for side, on_side in grouped(computing, "side").items():
+        alike = grouped(on_side, "library", "size", "threads", "gpu", "block_threads")
         groups = [group for group in alike.values() if len({row.subject for row in group}) > 1]
         if groups:
             group = max(groups, key=lambda each: (each[0].elements, -fastest(each).time_s))

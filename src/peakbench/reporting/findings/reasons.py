@@ -3,21 +3,15 @@
 from itertools import groupby
 
 from peakbench.reporting import units
-from peakbench.reporting.cases import SIDES, CaseRow, by_size, fastest, grouped
+from peakbench.reporting.cases import CACHE_WORDS, SIDES, CaseRow, by_size, fastest, grouped
 from peakbench.reporting.findings.finding import Finding
-from peakbench.reporting.limits import fits_cache, host_sets_pace, memory_share
+from peakbench.reporting.limits import MEASURED_PEAK_SLACK, cache_help, host_sets_pace, memory_share
 
-# A measured peak is one more timing, which a like case may beat by this much.
-_MEASURED_PEAK_SLACK = 110
-# Arrays up to this many times the cache still find a useful part of themselves in it.
-_PARTLY_CACHED = 4
 _MEASURE_AGAIN = (
-    ". A shared machine can be slow for seconds: to measure the peaks again, give this run "
-    "workloads=copy,fma sizes=auto --forceall, then its own settings once more"
+    ". A shared machine can be slow for seconds: run the same command again with --forceall, "
+    "which measures the peaks again too"
 )
 _EXCESS_WORDS = {
-    "cache": "in cache",
-    "partly_cache": "partly in cache",
     "clock": "clock above rating",
     "measured_peak": "peak only measured",
     "": "unexplained",
@@ -62,20 +56,20 @@ def _limits(subject: str, rows: list[CaseRow]) -> Finding:
 
 
 def evidence(row: CaseRow) -> str:
-    cells, time = vars(row), units.seconds(row.time_s)
+    time = units.seconds(row.time_s)
     if row.limit == "launch":
-        if host_sets_pace(cells):
+        if host_sets_pace(row):
             return f"the GPU works for {units.seconds(row.device_s)} of each call's {time}"
         return f"a call's fixed cost is most of its {time}"
     if row.limit == "transfer":
-        both = ", both ways together" if row.bytes > row.link_bytes else ""
+        both = ", both ways together" if row.bytes > (row.link_bytes or 0) else ""
         return f"it moves {units.byte_rate(row.gbps)} over the link{both}"
-    if row.limit == "cache":
+    if row.limit == "cache" or (row.limit == "memory" and cache_help(row)):
         return _in_cache(row)
     if row.limit == "memory":
         peak = "measured" if row.measured_gbps else row.peak_gbps_source
         passes = f"in {row.passes} passes " if row.passes > 1 else ""
-        return f"{passes}it moves {units.percent(100 * memory_share(cells))} of {peak} bandwidth"
+        return f"{passes}it moves {units.percent(100 * memory_share(row))} of {peak} bandwidth"
     return row.share_text or "no peak is known"
 
 
@@ -95,10 +89,10 @@ def excess_findings(rows: list[CaseRow]) -> list[Finding]:
         cases.sort(key=lambda case: -case[0])
         share, row, words = cases[0]
         more = f" Likewise {units.counted(len(cases) - 1, 'other case')}." if cases[1:] else ""
-        text = (
-            f"{row.title} reaches {units.percent(share)} of the {device.upper()}'s {peak} peak: "
-            f"{words}.{more}"
-        )
+        claim = f"reaches {units.percent(share)} of the {device.upper()}'s {peak} peak"
+        if cause in CACHE_WORDS:
+            claim = f"runs {CACHE_WORDS[cause]}, at {units.byte_rate(row.gbps)}"
+        text = f"{row.title} {claim}: {words}.{more}"
         kind = "above_peak" if cause else "above_peak_unexplained"
         values = {"peak": peak, "percent": share, "cause": cause or None}
         found.append(Finding(kind, text, "rate", [case[1] for case in cases], values))
@@ -106,33 +100,23 @@ def excess_findings(rows: list[CaseRow]) -> list[Finding]:
 
 
 def excess_word(row: CaseRow) -> str:
-    """Why its share of a peak is above 100%, in brief; empty if it is not."""
-    if not row.share or row.share[0] <= 100:
+    """Why its share of a peak is above 100%, in brief; empty if it is not, or is not shown."""
+    if not row.share or row.share[0] <= 100 or row.in_cache:
         return ""
     cause, _ = (_above_compute if row.share[1] == "compute" else _above_bandwidth)(row)
     return _EXCESS_WORDS[cause]
 
 
 def _above_bandwidth(row: CaseRow) -> tuple[str, str]:
-    if row.data == "resident" and fits_cache(vars(row)):
-        return "cache", f"{_in_cache(row)}, which is faster than memory"
-    if row.peak_gbps_source == "measured" and row.percent_bandwidth <= 100 * (1 + row.noise):
-        return _above_timing(row.percent_bandwidth, "measured")
-    cache = row.cache_bytes or 0
-    kept = row.data == "resident" and row.cache == "warm" and row.bytes <= _PARTLY_CACHED * cache
-    # At best, a cache's worth of the bytes costs nothing.
-    if kept and row.percent_bandwidth * (1 - cache / row.bytes) <= _MEASURED_PEAK_SLACK:
-        return "partly_cache", (
-            f"the {units.byte_count(cache)} cache can hold part of its "
-            f"{units.byte_count(row.bytes)} between calls"
-        )
+    if cause := cache_help(row):
+        return cause, f"{_in_cache(row)}, so the memory's peak does not bound it"
     return _above_timing(row.percent_bandwidth, row.peak_gbps_source)
 
 
 def _above_compute(row: CaseRow) -> tuple[str, str]:
-    rated_mhz = (row.records[0].environment["gpu"] or {}).get("clock_mhz")
-    clocked = row.peak_tflops_source == "rated" and rated_mhz and row.clock_mhz
-    if clocked and row.percent_flops <= 101 * row.clock_mhz / rated_mhz > 101:
+    rated_mhz = row.gpu_facts.get("clock_mhz")
+    clocked = row.peak_tflops_source == "rated" and row.clock_mhz
+    if rated_mhz and clocked and row.percent_flops <= 101 * row.clock_mhz / rated_mhz > 101:
         return "clock", (
             f"the GPU ran at {row.clock_mhz:.0f} MHz, and the rating assumes {rated_mhz:.0f} MHz"
         )
@@ -140,11 +124,13 @@ def _above_compute(row: CaseRow) -> tuple[str, str]:
 
 
 def _above_timing(share: float, source: str) -> tuple[str, str]:
-    if source == "measured" and share <= _MEASURED_PEAK_SLACK:
+    if source == "measured" and share <= MEASURED_PEAK_SLACK:
         return "measured_peak", "that peak is itself a timing, and the true one is a little higher"
     doubt = f"neither cache nor clocks explain it, so doubt the {source} peak or this figure"
     return "", doubt + (_MEASURE_AGAIN if source == "measured" else "")
 
 
 def _in_cache(row: CaseRow) -> str:
-    return f"its {units.byte_count(row.bytes)} fit the {units.byte_count(row.cache_bytes)} cache"
+    data, room = units.byte_count(row.bytes), units.byte_count(row.cache_bytes)
+    part = "part of " if row.bytes > row.cache_bytes else ""
+    return f"{part}its {data} fit{'s' if part else ''} the {room} cache"

@@ -3,7 +3,7 @@ const figures = new Map();
 for (const [anchor, figure] of Object.entries(data.figures)) {
   figures.set(anchor, new Figure(document.getElementById(anchor), figure, [data.specs[figure.spec]]));
 }
-if (data.lead !== null) figures.set("samples", new SamplesFigure(document.getElementById("samples")));
+if (data.samples.some(Boolean)) figures.set("samples", new SamplesFigure(document.getElementById("samples")));
 const table = new CaseTable(chooseCase);
 const menus = document.querySelectorAll("[data-filter]");
 

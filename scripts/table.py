@@ -1,4 +1,4 @@
-"""usage: tabulate.py DRAFT CSV"""
+"""usage: table.py DRAFT CSV"""
 
 import sys
 from pathlib import Path
