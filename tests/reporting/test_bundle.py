@@ -1,7 +1,12 @@
+import subprocess
+import sys
+
 import pytest
 import vl_convert
+from stored_runs import record, write_run
 
 from peakbench.reporting.bundle import chart_scripts
+from peakbench.reporting.report import write_report
 
 
 @pytest.fixture
@@ -24,3 +29,15 @@ def test_the_bundle_is_kept_until_it_is_damaged(bundled, tmp_path):
 def test_a_cache_that_cannot_be_written_is_no_error(bundled, tmp_path):
     (tmp_path / "cache").write_text("a file")
     assert "first()" in bundled()
+
+
+def test_a_later_report_imports_no_heavy_library(tmp_path):
+    script = "import sys; from peakbench.cli import main; main(sys.argv[1:]); print(*sys.modules)"
+    run = write_run(tmp_path / "run", [record()])
+    command = [sys.executable, "-c", script, "report", run, "-o", tmp_path]
+    write_report([run], tmp_path)
+    page = (tmp_path / "index.html").read_bytes()
+    subprocess.run(command, check=True, capture_output=True)
+    loaded = subprocess.check_output(command, text=True).split()
+    assert not {"altair", "pandas", "scipy", "vl_convert"} & set(loaded)
+    assert (tmp_path / "index.html").read_bytes() == page

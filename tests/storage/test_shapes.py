@@ -41,6 +41,7 @@ def run(tmp_path):
         (("results", 0), None),
         (("results", 0, "measured_at"), 5),
         (("results", 0, "case", "size"), 1000),
+        (("results", 0, "case", "workload"), None),
         (("results", 0, "work", "bytes"), "many"),
         *(((*TIMING, "time_s"), time) for time in ("fast", 0, -1.0, math.nan, math.inf, None)),
         ((*TIMING, "samples"), []),
@@ -61,6 +62,10 @@ def test_a_malformed_record_is_named(run, keys, value):
         ("keys", [[]]),
         ("run", 5),
         ("given", []),
+        (
+            "machines",
+            {"local": {"expect": [{"case": {}, "figure": "x", "value": 1, "tolerance": 0}]}},
+        ),
         ("machines", {"local": {"peaks": {"cpu": {"gbps": "fast"}}}}),
         ("machines", {"local": {"expect": [{"figure": "tflops"}]}}),
     ],

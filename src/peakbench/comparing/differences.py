@@ -43,8 +43,8 @@ def facts_of(records: Iterable[Record], selection: Selection) -> Facts:
             if value not in (None, ""):
                 found[group, name].add(_text(value))
     for name, value in selection.given.items():
-        if name == "plugins":  # A repeat runs copies of them.
-            value = [PurePath(path).name for path in value]
+        if name == "plugins" and isinstance(value, list):  # A repeat runs copies of them.
+            value = [PurePath(str(path)).name for path in value]
         if name != "run":
             found["settings", name].add(_text(value))
     for machine in {record.result.case.machine for record in samples}:

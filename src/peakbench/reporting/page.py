@@ -2,18 +2,16 @@
 
 import json
 from collections.abc import Iterable
-from functools import cache
 from importlib.resources import files
 from typing import Any
 
 from peakbench.reporting import provenance, units
 from peakbench.reporting.analysis import Analysis, analyse, leading
-from peakbench.reporting.bundle import chart_scripts
+from peakbench.reporting.bundle import chart_scripts, chart_specification
 from peakbench.reporting.case_table import case_columns, case_samples, packed_csv
 from peakbench.reporting.cases import CaseRow, grouped, precision_order, run_labels
 from peakbench.reporting.caveats import unmeasured
 from peakbench.reporting.colours import library_colours
-from peakbench.reporting.figures import charts
 from peakbench.reporting.findings.reasons import excess_word
 from peakbench.reporting.layout import SAMPLES_ANCHOR, Layout
 from peakbench.reporting.peaks import Ceilings
@@ -21,7 +19,6 @@ from peakbench.reporting.table import Results
 from peakbench.reporting.templating import templates_of
 
 _FIRST_SCREEN_ROWS = 10
-_specification = cache(charts.specification)
 
 
 def render_page(
@@ -85,8 +82,8 @@ def _data(
         "samples": case_samples(analysis.rows),
         "lead": analysis.headlines[0].case.index if analysis.headlines else None,
         "colours": colours,
-        "specs": [_specification(*chart) for chart in used],
-        "sampleSpecs": [_specification(charts.histogram), _specification(charts.sequence)],
+        "specs": [chart_specification(*chart) for chart in used],
+        "sampleSpecs": [chart_specification("histogram"), chart_specification("sequence")],
         "figures": {
             figure.anchor: {
                 "kind": figure.kind,

@@ -20,6 +20,7 @@ from peakbench.storage.shapes import ENVIRONMENT, RESULT, TIMING, check_shape
 FORMAT = 2
 # A file is rewritten after every case, so it must stay short.
 _RESULTS_A_FILE = 100
+_MALFORMED = (AttributeError, KeyError, RecursionError, TypeError, ValueError)
 
 
 class UnreadableError(Exception):
@@ -115,7 +116,7 @@ def _records_in(path: Path) -> Iterator[Record]:
                 check_shape(stored["timing"] or None, (TIMING, None), "timing")
                 result = Result.from_dict(stored)
                 yield Record(result, environment, data["sources"][result.case.variant])
-            except (ValueError, KeyError, TypeError) as fault:
+            except _MALFORMED as fault:
                 faults.append(fault)
         if faults:
             raise faults[0]
@@ -126,22 +127,14 @@ def reading(path: Path) -> Iterator[None]:
     """Turns whatever is wrong with a stored file into a message that names it."""
     try:
         yield
-    except (
-        OSError,
-        EOFError,
-        zlib.error,
-        ValueError,
-        KeyError,
-        TypeError,
-        RecursionError,
-    ) as error:
+    except (OSError, EOFError, zlib.error, *_MALFORMED) as error:
         cause = error if type(error) is ValueError else type(error).__name__
         raise UnreadableError(encodable(f"{path.name} is damaged ({cause}).")) from None
 
 
 def parsed(content: bytes, path: Path) -> dict[str, Any]:
     """A stored file's JSON, if its format is known, with text that any page or table can hold."""
-    data = json.loads(content)
+    data = json.loads(content, parse_constant=str)  # As text, NaN fits no number's shape.
     check_format(data, path)
     if b"\\ud" in content.lower() or not content.isascii():
         return json.loads(encodable(json.dumps(data, ensure_ascii=False)))

@@ -6,6 +6,8 @@ tuple of a shape and None, where the value may be missing.
 
 from typing import Any
 
+from peakbench.model.result import Case
+
 # Far beyond any real figure, and near enough that their products and ratios stay finite.
 _LEAST, _MOST = 1e-30, 1e30
 
@@ -68,7 +70,11 @@ TIMING = {
     **_maybe(_amount, "clock_mhz memory_clock_mhz temperature_c utilisation"),
 }
 _PEAKS = {"tflops": (_RATES, None)} | _maybe(_amount, "gbps link_gbps")
-_EXPECTED = {"case": dict, "figure": str, "value": _amount, "tolerance": _amount}
+_EXPECTED = {
+    "case": lambda case: isinstance(case, dict) and case.keys() <= Case.__dataclass_fields__.keys(),
+    "figure": ("tflops", "gbps", "percent_flops", "percent_bandwidth", "time_s").__contains__,
+    **dict.fromkeys(("value", "tolerance"), _amount),
+}
 _MACHINE = {"peaks": ({str: _PEAKS}, None), "expect": ([_EXPECTED], None), "node_of": (str, None)}
 SELECTION = {
     **dict.fromkeys(("run", "question"), str),

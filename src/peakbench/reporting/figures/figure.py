@@ -1,7 +1,6 @@
 """A chart and the slices of the data that a reader can choose between."""
 
 import re
-from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -34,8 +33,8 @@ class Figure:
     workload: str | None
     title: str
     caption: str
-    chart: tuple[Callable[..., Any], *tuple[str, ...]]
-    """A function of `charts`, and the axis titles to call it with."""
+    chart: tuple[str, ...]
+    """The name of a function of `charts`, and the axis titles to call it with."""
     views: list[View]
 
     @property

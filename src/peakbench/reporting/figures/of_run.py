@@ -6,7 +6,6 @@ from collections.abc import Iterable
 from peakbench.reporting import units
 from peakbench.reporting.analysis import Analysis
 from peakbench.reporting.cases import SIDES, CaseRow, by_size, fastest, grouped, precision_order
-from peakbench.reporting.figures import charts
 from peakbench.reporting.figures.axes import Axis, linear_axis, log_axis, time_label
 from peakbench.reporting.figures.figure import Figure, Labeller, Mark, View, mark
 from peakbench.reporting.figures.peak_lines import level, peak_text
@@ -53,7 +52,7 @@ class RunFigures:
             x = linear_axis(max(100, *(each["x"] for each in marks)), "%")
             views.append(View(self._device_label(group[0]), marks, x))
         caption = "A point a way, against the peak it is nearest to. The text is for the fastest."
-        chart = (charts.dots, "Percent of peak", "linear")
+        chart = ("dots", "Percent of peak", "linear")
         return Figure("percent", None, "Percent of peak", caption, chart, views)
 
     def _roofline(self) -> Figure:
@@ -69,7 +68,7 @@ class RunFigures:
             y = log_axis(each["y"] for each in (*marks, *guides))
             views.append(View(self._device_label(group[0], thinned), marks, x, y, guides))
         caption = "Memory sets the slope, which cached data can pass; arithmetic sets the roof."
-        chart = (charts.scatter, "Nominal FLOPs a byte", "TFLOPS")
+        chart = ("scatter", "Nominal FLOPs a byte", "TFLOPS")
         return Figure("roofline", None, "Roofline", caption, chart, views)
 
     def _machines(self) -> Figure:
@@ -87,7 +86,7 @@ class RunFigures:
                 label = f"{rows[0].precision} · {rows[0].subject} · {rows[0].size}"
                 views.append(View(label, marks, x, lead=self._has_lead(rows)))
         caption = "Each device's best way. Further left is faster."
-        chart = (charts.dots, "Time a call")
+        chart = ("dots", "Time a call")
         return Figure("machines", None, "Machines side by side", caption, chart, views)
 
     def _error(self) -> Figure:
@@ -103,7 +102,7 @@ class RunFigures:
                 label = self._labeller(rows[0], rows[0].subject, rows[0].size)
                 views.append(View(label, marks, x, y, guides, lead=self._has_lead(rows)))
         caption = "Against an independent reference. Lower left is better; exact ways are left out."
-        chart = (charts.scatter, "Time a call", "Relative error")
+        chart = ("scatter", "Time a call", "Relative error")
         return Figure("error", None, "Error against speed", caption, chart, views)
 
     def _sensor(self, kind: str, title: str, column: str, unit: str) -> Figure:
@@ -129,7 +128,7 @@ class RunFigures:
         caption = "The median of the driver's readings while each case was timed."
         if kind == "power":
             caption += " They lag or overshoot in short cases; energy=true gives steady ones."
-        chart = (charts.scatter, "Case, in the order measured", unit, "linear")
+        chart = ("scatter", "Case, in the order measured", unit, "linear")
         return Figure(kind, None, title, caption, chart, views)
 
     def _device_label(self, row: CaseRow, *words: str) -> str:

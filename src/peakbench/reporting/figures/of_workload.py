@@ -4,7 +4,6 @@ from collections.abc import Callable
 
 from peakbench.reporting import units
 from peakbench.reporting.cases import SIDES, CaseRow, by_size, grouped
-from peakbench.reporting.figures import charts
 from peakbench.reporting.figures.axes import Axis, log_axis, named_axis, plain, time_label
 from peakbench.reporting.figures.figure import Figure, Labeller, Mark, View, mark
 from peakbench.reporting.figures.peak_lines import level, peak_levels
@@ -30,7 +29,7 @@ class WorkloadFigures:
         self._families = [
             group
             for each in alike
-            for family, group in grouped(each, "family").items()
+            for family, group in grouped((row for row in each if row.elements), "family").items()
             if family != UNORDERED_FAMILY and len({row.elements for row in group}) > 1
         ]
 
@@ -51,7 +50,7 @@ class WorkloadFigures:
             y = log_axis([*_heights(marks), *(line["y"] for line in guides)])
             views.append(self._view(rows, rows[0].family, marks, x, y, guides))
         caption = "Higher is faster. Whiskers are the noise; level lines are the peaks."
-        chart = (charts.curves, "Size", "TFLOPS" if flops else "GB/s")
+        chart = ("curves", "Size", "TFLOPS" if flops else "GB/s")
         return Figure("rate", self._rows[0].workload, "Rate against size", caption, chart, views)
 
     def _speedup(self) -> Figure:
@@ -85,7 +84,7 @@ class WorkloadFigures:
             even = [level(x, 1, "equal", dashed=True)]
             views.append(self._view(rows, rows[0].family, marks, x, y, even, bands))
         caption = "The best GPU way over the best CPU way. Each crossover lies in its shaded band."
-        chart = (charts.curves, "Size", "Speed-up")
+        chart = ("curves", "Size", "Speed-up")
         return Figure("speedup", self._rows[0].workload, "GPU over CPU", caption, chart, views)
 
     def _kernel(self) -> Figure:
@@ -93,7 +92,7 @@ class WorkloadFigures:
             self._sweep(rows, image_size(rows[0]), kernel_width, _series)
             for rows in kernel_sweeps(self._rows)
         ]
-        chart = (charts.curves, "Kernel width", _TIME)
+        chart = ("curves", "Kernel width", _TIME)
         title, caption = "Time against kernel width", "One image size. Lower is faster."
         return Figure("kernel", self._rows[0].workload, title, caption, chart, views)
 
@@ -104,7 +103,7 @@ class WorkloadFigures:
             for rows in sweeps
             if len({block_threads(row) for row in rows}) > 2
         ]
-        chart = (charts.curves, "Threads a block", _TIME)
+        chart = ("curves", "Threads a block", _TIME)
         title, caption = "Time against launch shape", "The same kernel. Lower is faster."
         return Figure("block", self._rows[0].workload, title, caption, chart, views)
 
@@ -152,7 +151,7 @@ class WorkloadFigures:
             points = [each for row in ranked[:_MAX_ROWS] for each in marks(row)]
             ends = (each[end] for each in points for end in ("x", "low", "high") if end in each)
             views.append(self._view(rows, words, points, log_axis(ends, time_label)))
-        return Figure(kind, self._rows[0].workload, title, caption, (charts.dots, axis), views)
+        return Figure(kind, self._rows[0].workload, title, caption, ("dots", axis), views)
 
     def _sweep(
         self,

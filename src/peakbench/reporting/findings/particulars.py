@@ -40,7 +40,7 @@ def block_threads(row: CaseRow) -> int:
 
 def _primes(rows: list[CaseRow]) -> list[Finding]:
     found = []
-    for side, on_side in grouped(rows, "side").items():
+    for side, on_side in grouped((row for row in rows if row.elements), "side").items():
         awkward = [row for row in on_side if (row.largest_prime or 0) >= SLOW_PRIME]
         for row in sorted(awkward, key=lambda row: (-row.elements, row.time_s))[:1]:
             smooth = [
