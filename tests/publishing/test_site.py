@@ -5,6 +5,7 @@ import html
 import json
 import shutil
 import zipfile
+from pathlib import Path
 
 import pytest
 from stored_runs import GPU, record, write_run
@@ -117,6 +118,15 @@ def test_new_scripts_replace_the_old_in_every_report(publish, stored, site, monk
     assert [script.name in page.read_text() for page in site.glob("runs/*/index.html")] == [
         True
     ] * 2
+
+
+def test_a_site_of_format_1_is_added_to(publish, stored, site):
+    folder, run = Path(__file__).parents[1] / "stored/format-1", site / f"runs/20261225-{'a' * 16}"
+    shutil.make_archive(run / "records", "zip", folder)
+    (site / "peakbench-site.json").write_text('{"format": 1, "anonymous": false}')
+    status, text = publish(stored(1))
+    assert (status, listed_runs(site), "warning" in text) == (0, 2, False)
+    assert "launch a-loop 100x1000 fp64" in (site / "machines.html").read_text()
 
 
 def test_files_of_others_are_left_alone(publish, stored, site):

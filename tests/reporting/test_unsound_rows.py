@@ -84,6 +84,10 @@ def test_it_keeps_its_time_and_loses_its_rates(flag):
     assert ("miscounts" if flag == "impossible" else "constant=(0,)") in row["reason"]
 
 
+def test_an_ignored_input_explains_any_speed_so_the_run_does_not_fail():
+    assert impossible_rows(results(flawed("impossible", **IGNORING))) == []
+
+
 def test_one_flagged_process_is_enough():
     (row,) = results(record(checked=30), record(repeat=2, checked=12, **IGNORING)).cases
     assert (row.tflops, row.reason, row.checked) == (None, IGNORING["reason"], 42)

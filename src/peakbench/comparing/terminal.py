@@ -63,5 +63,5 @@ def _section(
         yield f"  and {len(rows) - len(shown)} more; --all lists them"
 
 
-def _aligned(rows: Sequence[Sequence[str]]) -> Iterator[str]:
-    return (f"  {line}" for line in units.aligned(rows, _LONGEST_CELL))
+def _aligned(rows: Sequence[Sequence[str]]) -> list[str]:
+    return [f"  {line}" for line in units.aligned(rows, _LONGEST_CELL)]

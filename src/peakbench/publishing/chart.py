@@ -1,5 +1,6 @@
 """The chart of one case over time, and the data from which a history page draws it."""
 
+from functools import cache
 from typing import Any
 
 import altair as alt
@@ -11,6 +12,7 @@ _DATE_LABEL = """utcFormat(datum.value, utcseconds(datum.value) ? '%H:%M:%S'
     : utchours(datum.value) || utcminutes(datum.value) ? '%b %d, %H:%M' : '%Y-%m-%d')"""
 
 
+@cache
 def history_chart() -> dict[str, Any]:
     """For the data set `points`. Its colours are the page's, by name."""
     base = alt.Chart(alt.NamedData("points")).encode(

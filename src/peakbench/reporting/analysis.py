@@ -41,14 +41,9 @@ class Analysis:
     @property
     def highlights(self) -> list[Finding]:
         """The largest factors that a choice of the user's makes; one of a kind for a device."""
-        ranked = sorted(
-            self.findings, key=lambda each: (each.rows[0].device != "gpu", -each.factor)
-        )
-        first: dict[tuple[str, str], Finding] = {}
-        for finding in ranked:
-            if finding.factor >= _NOTABLE_FACTOR:
-                first.setdefault((finding.kind, finding.rows[0].device), finding)
-        return list(first.values())[:_HIGHLIGHTS]
+        notable = (each for each in self.findings if each.factor >= _NOTABLE_FACTOR)
+        ranked = sorted(notable, key=lambda each: (each.case.device != "gpu", -each.factor))
+        return [group[0] for group in grouped(ranked, "kind", "case.device").values()][:_HIGHLIGHTS]
 
     @property
     def several_places(self) -> bool:

@@ -20,7 +20,7 @@ _COLUMNS: tuple[tuple[str, str, Callable[[Any], str] | None], ...] = (
     ("Precision", "precision", None),
     ("Library", "library", None),
     ("Variant", "variant", None),
-    ("Status", "status", None),
+    ("Status", "standing", None),
     ("Time", "time_s", units.seconds),
     ("Noise", "noise", lambda noise: units.percent(100 * noise)),
     ("Arithmetic", "tflops", units.flop_rate),

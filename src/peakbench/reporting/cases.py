@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 from operator import attrgetter
+from typing import Any
 
 from peakbench.model.precision import PRECISIONS
 from peakbench.moved import moved_names
@@ -85,21 +86,15 @@ class CaseRow(Row):
 def case_rows(results: Results) -> list[CaseRow]:
     rows, labels = results.cases, run_labels(results)
     several_states = len({row.cache for row in rows}) > 1
-    places = [
-        (f"{labels[run]}: " if labels[1:] else "")
-        + (f"{row.machine}, {row.cache} cache" if several_states else row.machine)
-        for row, run in zip(rows, results.run_indices(), strict=True)
-    ]
-    devices: dict[tuple[str, str], list[Row]] = {}
-    for row, place in zip(rows, places, strict=True):
-        devices.setdefault((place, row.device), []).append(row)
-    ways = {key: way for group in devices.values() for key, way in _ways(group)}
+    names: dict[int, dict[str, Any]] = {}
+    for label, of_run in zip(labels, results.by_run, strict=True):
+        for (machine, cache, _), alike in grouped(of_run, "machine", "cache", "device").items():
+            place = f"{label}: " * (len(labels) > 1) + machine + f", {cache} cache" * several_states
+            names |= {key: {"place": place, "way": way} for key, way in _ways(alike)}
     by_flops = {name: _by_flops(group) for name, group in grouped(rows, "workload").items()}
     return [
-        CaseRow(
-            **vars(row), index=n, place=place, way=ways[id(row)], by_flops=by_flops[row.workload]
-        )
-        for n, (row, place) in enumerate(zip(rows, places, strict=True))
+        CaseRow(**vars(row), **names[id(row)], index=index, by_flops=by_flops[row.workload])
+        for index, row in enumerate(rows)
     ]
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from peakbench.reporting import units
 from peakbench.reporting.cases import CaseRow, grouped, run_labels
 from peakbench.reporting.findings.finding import Finding
+from peakbench.reporting.rows import FAULTS
 from peakbench.reporting.table import Results
 
 _LEVELS = ("alarm", "warning", "note")
@@ -81,8 +82,7 @@ def _of_statuses(rows: list[CaseRow]) -> list[Caveat]:
     for group in grouped(by_cause.get("unusable_gpu", []), "machine").values():
         found.append(Caveat("alarm", group[0].reason))
     for group in grouped(by_cause.get("missing_library", []), "library").values():
-        text = f"{_cases(group)} skipped: {group[0].reason}"
-        found.append(Caveat("note", text))
+        found.append(Caveat("note", f"{_cases(group)} skipped: {group[0].reason}"))
     for status, group in grouped(unmeasured(rows), "standing").items():
         level, words = _STATUSES[status]
         text = f"{_cases(group)} {words}: {_named(group)}.{_first_reason(group)}"
@@ -121,4 +121,7 @@ def _cases(rows: list[CaseRow]) -> str:
 def _named(rows: list[CaseRow]) -> str:
     if len(rows) == 1:
         return rows[0].title
-    return units.listed((f"{row.library} {row.workload}" for row in rows), at_most=3)
+    return units.listed(
+        (f"{r.library} {r.variant if r.standing in FAULTS else r.workload}" for r in rows),
+        at_most=3,
+    )

@@ -14,8 +14,8 @@ _CACHE_SPEED = 100
 
 
 def flagged_if_impossible(row: Row) -> Row:
-    """The row has its peaks already."""
-    excess = row.status == "ok" and (_too_much_arithmetic(row) or _too_much_traffic(row))
+    """The row has its peaks already. One that ignores an input has no rate left to doubt."""
+    excess = row.sound and (_too_much_arithmetic(row) or _too_much_traffic(row))
     if not excess:
         return row
     reason = (

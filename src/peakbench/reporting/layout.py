@@ -11,18 +11,10 @@ from peakbench.reporting.findings.finding import Finding
 
 SAMPLES_ANCHOR = "samples"
 _TOPICS = {
-    "Who wins": ("fastest", "kernel"),
-    "Crossover": ("crossover", "transfer_payback"),
-    "Why": (
-        "launch_shape",
-        "arithmetic",
-        "remark",
-        "limit",
-        "prime",
-        "above_peak",
-        "above_peak_unexplained",
-    ),
-    "What to do": ("gain", "setup_payback"),
+    "Who wins": "fastest kernel",
+    "Crossover": "crossover transfer_payback",
+    "Why": "launch_shape arithmetic remark limit prime above_peak above_peak_unexplained",
+    "What to do": "gain setup_payback",
 }
 
 
@@ -50,7 +42,7 @@ class Layout:
         shown = {row.index for row in analysis.shown}
         findings: dict[str | None, list[Finding]] = {}
         for finding in analysis.findings:
-            case = finding.rows[0]
+            case = finding.case
             findings.setdefault(case.workload if case.index in shown else None, []).append(finding)
         self.sections = [
             Section(
@@ -68,7 +60,7 @@ class Layout:
 
     def anchor(self, finding: Finding) -> str:
         """Its own chart or, where that would be empty, the nearest that has its case."""
-        case = finding.rows[0]
+        case = finding.case
         for kind in (finding.chart, "ways"):
             figure = self._by_kind.get((kind, case.workload))
             if figure and case.index in figure.cases:
@@ -77,16 +69,15 @@ class Layout:
 
 
 def _blocks(findings: list[Finding]) -> list[Block]:
-    groups: dict[tuple[str, str, str], list[Finding]] = {}
-    for finding in sorted(findings, key=lambda each: precision_order(each.rows[0].precision)):
-        case = finding.rows[0]
-        groups.setdefault((case.place, case.subject, case.precision), []).append(finding)
-    return [Block(*key, _by_topic(group)) for key, group in groups.items()]
+    ordered = sorted(findings, key=lambda each: precision_order(each.case.precision))
+    groups: dict[tuple[str, str, str], list[Finding]]
+    groups = grouped(ordered, "case.place", "case.subject", "case.precision")
+    return [Block(*key, _by_topic(grouped(group, "kind"))) for key, group in groups.items()]
 
 
-def _by_topic(findings: list[Finding]) -> dict[str, list[Finding]]:
+def _by_topic(by_kind: dict[str, list[Finding]]) -> dict[str, list[Finding]]:
     return {
         topic: chosen
         for topic, kinds in _TOPICS.items()
-        if (chosen := [each for kind in kinds for each in findings if each.kind == kind])
+        if (chosen := [each for kind in kinds.split() for each in by_kind.get(kind, ())])
     }

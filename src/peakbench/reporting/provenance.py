@@ -16,7 +16,7 @@ def machine_lines(rows: list[CaseRow]) -> list[str]:
     lines = []
     for group in grouped(rows, "place").values():
         facts = [row.records[0].environment for row in group]
-        gpus = {each["gpu"]["name"]: each["gpu"] for each in facts if each["gpu"]}
+        gpus = dict.fromkeys(each["gpu"]["name"] for each in facts if each["gpu"])
         cpus = units.listed(each["cpu"]["model"] for each in facts)
         counts = sorted({row.threads_given for row in group if row.device == "cpu"})
         noun = "thread" if counts == [1] else "threads"

@@ -62,10 +62,8 @@ def _hidden_note(folder: Path, count: int) -> str:
     # The page may be passed on, so it holds no absolute path.
     near = folder.relative_to(Path.cwd()) if folder.is_relative_to(Path.cwd()) else folder
     name = "DIR" if near.is_absolute() else shlex.quote(printable(str(near)))
-    return (
-        f"The folder also holds {counted(count, 'case')} from earlier or interrupted questions. "
-        f"To see every case: peakbench report {name} --all -o OUT"
-    )
+    more = counted(count, "more case")
+    return f"Earlier questions left {more}. See: peakbench report {name} --all -o OUT"
 
 
 def _findings_json(analysis: Analysis, layout: Layout) -> str:
@@ -73,7 +71,7 @@ def _findings_json(analysis: Analysis, layout: Layout) -> str:
         return {
             "kind": finding.kind,
             "text": finding.text,
-            **{name: getattr(finding.rows[0], name) for name in _ABOUT},
+            **{name: getattr(finding.case, name) for name in _ABOUT},
             "chart": f"index.html#{layout.anchor(finding)}",
             "values": finding.values,
             "cases": [{name: getattr(row, name) for name in _CASE} for row in finding.rows],

@@ -37,7 +37,7 @@ def summary_text(analysis: Analysis) -> str:
     shown = leading(analysis.headlines, (room - sum(map(len, told))) // each)
     lines += [*chain(*told), *_table(shown, analysis.several_places)]
     for finding in analysis.highlights:
-        text = _wrapped(f"{finding.rows[0].subject}: {finding.text}", MAX_LINES)
+        text = _wrapped(f"{finding.case.subject}: {finding.text}", MAX_LINES)
         lines += text if len(lines) + len(text) < MAX_LINES else []
     left_out = {
         "more machine": len(analysis.machines) - len(machines),

@@ -1,6 +1,8 @@
 """The charts in one workload's section."""
 
 from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
 
 from peakbench.reporting import units
 from peakbench.reporting.cases import SIDES, CaseRow, by_size, grouped
@@ -164,20 +166,11 @@ class WorkloadFigures:
         x = named_axis({each["x"]: str(each["x"]) for each in marks})
         return self._view(rows, words, marks, x, log_axis(_heights(marks), time_label))
 
-    def _view(
-        self,
-        rows: list[CaseRow],
-        words: str,
-        marks: list[Mark],
-        x: Axis,
-        y: Axis | None = None,
-        guides: list[Mark] | None = None,
-        bands: list[Mark] | None = None,
-    ) -> View:
-        task = rows[0].subject.removeprefix(rows[0].workload).strip()
-        lead = any(row.index in self._leads for row in rows)
-        label = self._labeller(rows[0], task, words)
-        return View(label, marks, x, y, guides or [], bands or [], lead)
+    def _view(self, rows: list[CaseRow], words: str, marks: list[Mark], *drawn: Any) -> View:
+        """`drawn` are the view's axes, then any guides and bands."""
+        label = self._labeller(rows[0], rows[0].subject.partition(" ")[2], words)
+        view = View(label, marks, *drawn)
+        return replace(view, lead=any(row.index in self._leads for row in rows))
 
 
 def _size_axis(rows: list[CaseRow]) -> Axis:

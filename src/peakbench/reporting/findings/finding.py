@@ -20,6 +20,10 @@ class Finding:
     source: str = ""
     """Code to copy."""
 
+    @property
+    def case(self) -> CaseRow:
+        return self.rows[0]
+
     def with_constant_inputs(self) -> "Finding":
         """Adds which of the ways that it names do part of the work beforehand."""
         named = (row for row in self.rows if row.constant and row.way in self.text)
