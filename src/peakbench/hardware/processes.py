@@ -1,14 +1,50 @@
 """Child processes: tying one's life to its parent's, and telling what ended it."""
 
 import ctypes
+import os
 import signal
+from collections.abc import Callable
 from contextlib import suppress
+from typing import Any
 
 from peakbench.hardware.cpu import out_of_memory_kills
 
 _PR_SET_PDEATHSIG = 1
 
 KILLED_FOR_MEMORY = "the kernel killed it for lack of host memory"
+
+
+class ForkGuard:
+    """Ends a forked child that returns from someone's function, as it would pass for its parent."""
+
+    _forks = 0
+
+    def __init__(self) -> None:
+        self._process, self._forks_before = os.getpid(), ForkGuard._forks
+
+    @classmethod
+    def count_fork(cls) -> None:
+        cls._forks += 1
+
+    @property
+    def forked(self) -> bool:
+        return ForkGuard._forks > self._forks_before
+
+    def end_child(self) -> None:
+        if os.getpid() != self._process:
+            os._exit(0)
+
+    def guarded(self, function: Callable[..., Any]) -> Callable[..., Any]:
+        def call(*arguments: Any) -> Any:
+            try:
+                return function(*arguments)
+            finally:
+                self.end_child()
+
+        return call
+
+
+os.register_at_fork(after_in_parent=ForkGuard.count_fork)
 
 
 def die_with_parent() -> None:

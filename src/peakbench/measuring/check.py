@@ -1,15 +1,18 @@
-"""Judges an answer against the reference."""
+"""Holds one answer against the reference."""
 
 import math
 from dataclasses import dataclass
 
 import numpy as np
 
+from peakbench.measuring.location import Rows, constant_factor, region
 from peakbench.model.arrays import map_rows, spec_of, widened
 from peakbench.model.precision import Precision
 from peakbench.model.size import Size
 from peakbench.model.workload import Reference, Workload
 from peakbench.moved import moved_names
+
+__getattr__ = moved_names(__name__)
 
 # One bad element among millions hides in the norm, so each has a limit of its own too.
 _WORST_ELEMENT_FACTOR = 10
@@ -33,7 +36,7 @@ def check_answer(
         return Check(None, f"the output's shape is {got.shape}, not {expected.shape}")
 
     def compare(rows: slice) -> tuple[float, float, float, int]:
-        right = reference(rows) if callable(reference) else reference[rows]
+        right = rows_of(reference)(rows)
         with np.errstate(all="ignore"):
             misses = _parts(workload.probe(size, answer[rows]) - right)
             worst = max(misses.max(), -misses.min()) ** 2
@@ -53,6 +56,38 @@ def check_answer(
     return Check(error)
 
 
+def locate_fault(
+    workload: Workload,
+    size: Size,
+    precision: Precision,
+    answer: np.ndarray,
+    inputs: tuple[np.ndarray, ...],
+    reference: Reference,
+) -> str:
+    """Completes "It is wrong", for an answer that failed. Empty if that cannot be told."""
+    expected = workload.output(size, precision)
+    if spec_of(answer) != (expected.shape, np.dtype(expected.dtype).name):
+        return ""
+    tolerance, right = workload.tolerance(size, precision), rows_of(reference)
+
+    def probed(rows: slice) -> np.ndarray:
+        return widened(workload.probe(size, answer[rows]))
+
+    with np.errstate(all="ignore"):
+        if phrase := constant_factor(probed, right, answer.shape, tolerance):
+            return phrase
+        if type(workload).probe is not Workload.probe:
+            whole = workload.whole_reference(size, inputs)
+            if whole is None:
+                return ""
+            right = rows_of(whole)
+        return region(answer, right, tolerance, _WORST_ELEMENT_FACTOR * tolerance)
+
+
+def rows_of(reference: Reference) -> Rows:
+    return reference if callable(reference) else reference.__getitem__
+
+
 def _parts(values: np.ndarray) -> np.ndarray:
     """Flat, with real and imaginary parts as elements of their own."""
     return widened(values).ravel().view(np.float64)
@@ -61,6 +96,3 @@ def _parts(values: np.ndarray) -> np.ndarray:
 def _sum_of_squares(values: np.ndarray) -> float:
     # Not a dot product: BLAS's threads would still be spinning when the timing starts.
     return np.einsum("i,i", values, values)
-
-
-__getattr__ = moved_names(__name__)

@@ -1,6 +1,5 @@
-"""Runs one case: prepare, check, time, and check again."""
+"""Runs one case: prepare it, then check and time its call."""
 
-import math
 from dataclasses import asdict, dataclass, field
 from time import perf_counter
 from typing import Any
@@ -8,38 +7,18 @@ from typing import Any
 import numpy as np
 
 from peakbench.hardware.nvml import Sensors
-from peakbench.measuring.check import Check, check_answer
-from peakbench.model.arrays import Array, ArraySpec, spec_of
+from peakbench.hardware.processes import ForkGuard
+from peakbench.measuring.buffers import Buffers
+from peakbench.measuring.check import Check
+from peakbench.measuring.examination import Examination, Shown, WrongAnswerError
+from peakbench.measuring.problem import Problem
+from peakbench.model.arrays import Array, aligned_empty
 from peakbench.model.library import Library
 from peakbench.model.plugins import defined_at
-from peakbench.model.precision import Precision
 from peakbench.model.series import Method
-from peakbench.model.size import Size
 from peakbench.model.variant import Call, Task, Variant
-from peakbench.model.workload import Reference, Workload
-from peakbench.timing.timer import Window, steady_timing, time_round_trip
-
-_CEILING_BUDGETS = 3
-
-
-class Problem:
-    """Inputs and reference at one size and precision, shared by the variants."""
-
-    def __init__(self, workload: Workload, size: Size, precision: Precision) -> None:
-        self.workload, self.size, self.precision = workload, size, precision
-        self.inputs = workload.generate(size, precision)
-        self.reference = workload.reference(size, self.inputs)
-        if not callable(self.reference):
-            output = workload.output(size, precision).shape
-            probed = workload.probe(size, np.zeros((1, *output[1:])))
-            shape = (output[0], *probed.shape[1:])
-            # Any other would be broadcast, and judge the wrong elements.
-            if getattr(self.reference, "shape", None) != shape:
-                line = defined_at(workload.reference)
-                raise TypeError(f"{line}: `reference` must return an array of shape {shape}")
-
-    def reference_for(self, variant: Variant) -> Reference:
-        return variant.reference(self.size, self.inputs) if variant.reference else self.reference
+from peakbench.timing.completion import Finisher, finishing, is_lazy, waiter_for
+from peakbench.timing.timer import Timing, Window, steady_timing, time_round_trip
 
 
 @dataclass(frozen=True)
@@ -47,112 +26,117 @@ class Outcome:
     verdict: Check
     timing: dict[str, Any] = field(default_factory=dict)
     note: str = ""
+    reason: str = ""
+    """What its author should know of a variant whose answers are right."""
+    checked: int = 0
 
 
 class Trial:
     def __init__(self, problem: Problem, library: Library, variant: Variant) -> None:
         self._problem, self._library, self._variant = problem, library, variant
-        self._reference = problem.reference_for(variant)
-        self._resident = variant.data == "resident"
-        self._host_answer: np.ndarray | None = None
         self.checking_s = 0.0
-
-    def run(self, method: Method, sensors: Sensors | None) -> Outcome:
-        library, began, task = self._library, perf_counter(), self.task()
-        start = perf_counter()
-        self.checking_s += start - began
-        call = self._timed_call(task)
-        answer = call()
-        library.synchronize()
-        setup_s = perf_counter() - start
-        first = self._check(answer)
-        if first.fault:
-            return Outcome(first)
-
-        # A CPU's ceiling must outlast the moments in which the system takes a core away.
-        patient = self._problem.workload.ceiling == "compute" and sensors is None
-        window = Window(
-            method.budget, method.cache, method.energy, _CEILING_BUDGETS * method.budget * patient
-        )
-        timing = steady_timing(call, library.synchronize, sensors, setup_s, window)
-
-        # Spoil the answer and ask again: the timed call must still do the whole work, and
-        # repeating it must not have worn its input away.
-        self._poison(answer)
-        del answer
-        last = self._check(call())
-        if last.fault:
-            return Outcome(Check(last.error, f"after timing, {last.fault}"))
-        if sensors is not None and self._resident:
-            timing.roundtrip_s = time_round_trip(
-                lambda: self._round_trip(task, call), library.synchronize
-            )
-        worse = max(first, last, key=lambda verdict: verdict.error or 0.0)
-        return Outcome(worse, asdict(timing), task.note)
+        """What making the arrays and checking the first answer took."""
 
     def task(self) -> Task:
         """Fresh buffers, with NaN wherever the call must write."""
-        problem, library = self._problem, self._library
-        library.use_precision(problem.precision)
-        inputs = tuple(map(self._placed, problem.inputs))
-        out = self._empty(problem.workload.output(problem.size, problem.precision))
-        self._fill(out, ..., 0)
-        self._poison(out)
-        return Task(problem.workload, library, problem.size, problem.precision, inputs, out)
+        return Buffers(self._problem, self._library, self._variant).task
 
-    def _timed_call(self, task: Task) -> Call:
-        call, synchronize = self._variant.prepare(task), self._library.synchronize
+    def run(self, method: Method, sensors: Sensors | None, briefly: bool = False) -> Outcome:
+        """`briefly` is for a case that has passed before: its answers are only watched."""
+        began = perf_counter()
+        self._check_declarations()
+        buffers = Buffers(self._problem, self._library, self._variant)
+        # An idle GPU changes its clocks, and a cold call is followed by further ones.
+        may_ride = sensors is None and method.cache == "warm"
+        examination = Examination(self._problem, self._variant, buffers, may_ride)
+        try:
+            call, answer, setup_s = self._set_up(buffers)
+
+            def call_once() -> Shown:
+                buffers.restore()
+                self._library.synchronize()
+                start, answer = perf_counter(), call()
+                self._library.synchronize()
+                return Shown(answer, perf_counter() - start)
+
+            examination.begin(answer.pop(), call_once)
+            self.checking_s = perf_counter() - began - setup_s
+            if not briefly:
+                examination.plan_steps()
+            window = Window(method.budget, method.cache, method.energy)
+            restore = buffers.restore if buffers.restores else None
+            timing = steady_timing(
+                call,
+                self._library.synchronize,
+                sensors,
+                setup_s,
+                window,
+                restore,
+                examination.watch,
+            )
+            examination.finish(call_once, timing.time_s)
+        except WrongAnswerError as wrong:
+            return Outcome(wrong.check, checked=examination.checked)
+        if sensors is not None and self._variant.data == "resident":
+            self._add_round_trip(timing, buffers, call, examination.right.downloaded)
+        timing.flags += ["ignores_input"] * bool(examination.ignored)
+        passed, note = Check(examination.error), buffers.task.note
+        return Outcome(passed, asdict(timing), note, examination.reason, examination.checked)
+
+    def _check_declarations(self) -> None:
+        count = len(self._problem.inputs)
+        for option in ("constant", "overwrites"):
+            if not set(getattr(self._variant, option)) <= set(range(count)):
+                raise ValueError(
+                    f"{defined_at(self._variant.definition)}: `{option}` names an input that "
+                    f"{self._problem.workload.name} lacks: its inputs are 0 to {count - 1}"
+                )
+
+    def _set_up(self, buffers: Buffers) -> tuple[Call, list[Array], float]:
+        """The call to time, its first answer for one taker, and the seconds of making both."""
+        library, guard, start = self._library, ForkGuard(), perf_counter()
+        call = guard.guarded(self._variant.prepare)(buffers.task)
         if not callable(call):
             line = defined_at(self._variant.definition)
             raise TypeError(f"{line}: a variant must return the function to time, uncalled")
-        if self._resident:
-            return call
+        library.synchronize()
+        setup_s = perf_counter() - start
+        buffers.note_preparation()
+        for index in self._variant.overwrites:
+            buffers.keep_spare(index)
 
-        def synchronised() -> Array:
-            answer = call()
-            synchronize()
-            return answer
+        guard, start = ForkGuard(), perf_counter()
+        answer = guard.guarded(call)()
+        if finish := self._finisher(answer, buffers.task):
+            answer = finish(answer)
+        library.synchronize()
+        setup_s += perf_counter() - start
+        call = finishing(guard.guarded(call) if guard.forked else call, finish)
+        if self._variant.data != "resident":
+            call = finishing(call, self._synchronised)
+        return call, [answer], setup_s
 
-        return synchronised
-
-    def _check(self, answer: Array) -> Check:
-        if not hasattr(answer, "shape"):
-            return Check(None, f"the call returned {type(answer).__name__}, not its output array")
+    def _synchronised(self, answer: Array) -> Array:
         self._library.synchronize()
-        problem, self._host_answer, start = self._problem, None, perf_counter()
-        host = answer if isinstance(answer, np.ndarray) else self._library.to_host(answer)
-        if host is not answer:
-            self._host_answer = host
-        verdict = check_answer(
-            problem.workload, problem.size, problem.precision, host, self._reference
-        )
-        self.checking_s += perf_counter() - start
-        return verdict
+        return answer
 
-    def _round_trip(self, task: Task, call: Call) -> None:
-        assert self._host_answer is not None
-        for host, array in zip(self._problem.inputs, task.inputs, strict=True):
-            self._library.upload(host, array)
-        self._library.download(call(), self._host_answer)
+    def _finisher(self, answer: Array, task: Task) -> Finisher | None:
+        # A library that reads its own arrays its own way also waits for them.
+        own = type(answer) is type(task.out) and type(self._library).to_host is not Library.to_host
+        return waiter_for(answer) or (np.asarray if is_lazy(answer) and not own else None)
 
-    def _placed(self, host: np.ndarray) -> Array:
-        if self._resident:
-            return self._library.to_device(host)
-        array = self._empty(spec_of(host))
-        array[...] = host
-        return array
+    def _add_round_trip(
+        self, timing: Timing, buffers: Buffers, call: Call, host: np.ndarray | None
+    ) -> None:
+        problem, library = self._problem, self._library
+        if host is None:
+            host = aligned_empty(problem.workload.output(problem.size, problem.precision))
+            host.fill(0)
 
-    def _empty(self, spec: ArraySpec) -> Array:
-        if self._resident:
-            return self._library.empty(spec)
-        return self._library.host_empty(spec, self._variant.data)
+        def round_trip() -> None:
+            for values, array in zip(problem.inputs, buffers.placed, strict=True):
+                library.upload(values, array)
+            library.download(call(), host)
 
-    def _poison(self, array: Array) -> None:
-        self._fill(array, self._problem.workload.written(self._problem.size), math.nan)
-
-    def _fill(self, array: Array, region: Any, value: float) -> None:
-        if isinstance(array, np.ndarray):
-            array[region] = value
-        else:
-            self._library.fill(array, region, value)
-        self._library.synchronize()
+        if buffers.can_upload:
+            timing.roundtrip_s = time_round_trip(round_trip, library.synchronize)

@@ -50,7 +50,8 @@ class Worker:
             return {"status": status, "reason": describe(error, self._series.plugins)}
         return {
             "status": "wrong" if outcome.verdict.fault else "ok",
-            "reason": outcome.verdict.fault,
+            "reason": outcome.verdict.fault or outcome.reason,
+            "checked": outcome.checked,
             "error": outcome.verdict.error,
             "timing": outcome.timing,
             "note": str(outcome.note),

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
@@ -19,7 +19,11 @@ PROBES = 3
 _SEED = 20_260_101
 # Large enough to hide Python's overhead, small enough that temporaries stay in cache.
 _BLOCK_ELEMENTS = 2**18
+# Starting a thread costs about as much as reading one block.
+_BLOCKS_A_THREAD = 2
 _ALIGNMENT = 4096
+
+_usable_cpus = cache(usable_cpus)
 
 
 class ArraySpec(NamedTuple):
@@ -46,11 +50,19 @@ def map_rows(function: Callable[[slice], T], shape: tuple[int, ...]) -> list[T]:
     """Apply `function` to consecutive blocks of the first axis, on all CPUs."""
     step = max(1, _BLOCK_ELEMENTS // max(1, math.prod(shape[1:])))
     blocks = [slice(start, min(start + step, shape[0])) for start in range(0, shape[0], step)]
-    if len(blocks) == 1:
-        return [function(blocks[0])]
     # Beyond 16 threads the interpreter lock is the limit.
-    with ThreadPoolExecutor(min(16, usable_cpus())) as pool:
-        return list(pool.map(function, blocks))
+    threads = min(16, _usable_cpus(), len(blocks) // _BLOCKS_A_THREAD)
+    if threads < 2:
+        return list(map(function, blocks))
+    each, errors = -(-len(blocks) // threads), np.geterr()
+
+    def run_share(start: int) -> list[T]:
+        with np.errstate(**errors):
+            return list(map(function, blocks[start : start + each]))
+
+    with ThreadPoolExecutor(threads) as pool:
+        shares = pool.map(run_share, range(0, len(blocks), each))
+        return [result for share in shares for result in share]
 
 
 def random_array(spec: ArraySpec, stream: int = 0) -> np.ndarray:

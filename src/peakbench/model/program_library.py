@@ -104,11 +104,11 @@ class ProgramLibrary(Library):
 
 class _ProgramCall(SelfTimedCall):
     def __init__(self, program: Program, answer: ProgramArray) -> None:
-        self._program, self._answer = program, answer
+        self._program, self.answer = program, answer
 
     def __call__(self) -> Array:
         self._program.ask("time", 1)
-        return self._answer
+        return self.answer
 
     def seconds_of(self, calls: int) -> float:
         start = perf_counter()

@@ -26,6 +26,9 @@ Call: TypeAlias = Callable[[], Array]
 class SelfTimedCall(ABC):
     """A call that runs elsewhere, and reads the clock there so that reaching it is not timed."""
 
+    answer: Array = None
+    """Stands for the last call's answer, if that can be read between batches."""
+
     @abstractmethod
     def __call__(self) -> Array: ...
 
@@ -43,6 +46,8 @@ class Task:
     size: Size
     precision: Precision
     inputs: tuple[Array, ...]
+    """The check changes these in place. A variant that stores an input in another layout puts a
+    view of that here, with the same shape and values."""
     out: Array
     note: str = ""
     """A variant may leave a remark here for the row's `note` column."""
@@ -133,6 +138,11 @@ def variant(
         raise ValueError("a variant must name its `library`, or the operation it `needs`")
     if options.get("data", "resident") not in ("resident", "pageable", "pinned"):
         raise ValueError("`data` is resident, pageable or pinned")
+    for option in ("constant", "overwrites"):
+        indices = options.get(option, ())
+        if not isinstance(indices, tuple | list) or any(type(each) is not int for each in indices):
+            raise ValueError(f"`{option}` takes a tuple of inputs' positions, as in (0,)")
+        options[option] = tuple(indices)
     files = options.pop("kernels", ())
     kernels = tuple(map(Path, [files] if isinstance(files, str | Path) else files))
 

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 from types import EllipsisType
-from typing import TypeAlias
+from typing import TypeAlias, TypeVar
 
 import numpy as np
 
@@ -16,6 +16,19 @@ Reference: TypeAlias = np.ndarray | Callable[[slice], np.ndarray]
 """The right answer in float64: whole, or a function that gives a block of its first axis."""
 
 Region: TypeAlias = tuple[slice, ...] | EllipsisType
+
+F = TypeVar("F", bound=Callable[..., Reference])
+
+
+def linear(reference: F) -> F:
+    """Marks a `reference` whose answer is negated when any one input is. The check then changes
+    an input by negating it, and need not compute a second reference."""
+    reference.linear = True  # type: ignore[attr-defined]
+    return reference
+
+
+def is_linear(workload: "Workload") -> bool:
+    return getattr(workload.reference, "linear", False)
 
 
 class Workload:
@@ -58,6 +71,10 @@ class Workload:
     def probe(self, size: Size, rows: np.ndarray) -> np.ndarray:
         """What is compared with the reference, from a block of the output."""
         return rows
+
+    def whole_reference(self, size: Size, inputs: tuple[np.ndarray, ...]) -> Reference | None:
+        """With a `probe`: every element of the answer, to say where a wrong one is wrong."""
+        return None
 
     def tolerance(self, size: Size, precision: Precision) -> float:
         return precision.tolerance

@@ -2,6 +2,7 @@
 
 import threading
 from contextlib import suppress
+from copy import copy
 from itertools import pairwise
 from statistics import median
 from time import perf_counter, process_time
@@ -22,17 +23,34 @@ _MIN_ENERGY_SPAN_S = 1.0
 _TICK_S = 0.01
 
 
+class Aside:
+    """Adds up the time of what is done between calls and is no part of them."""
+
+    wall_s = cpu_s = 0.0
+
+    def __enter__(self) -> None:
+        self.wall_s, self.cpu_s = self.wall_s - perf_counter(), self.cpu_s - process_time()
+
+    def __exit__(self, *_: object) -> None:
+        self.cpu_s, self.wall_s = self.cpu_s + process_time(), self.wall_s + perf_counter()
+
+
 class CpuMonitor:
     """How many CPUs this process kept busy, and how many others did."""
 
+    def __init__(self, aside: Aside | None = None) -> None:
+        self._aside = aside or Aside()
+
     def __enter__(self) -> Self:
-        self._start = self._counters()
+        self._start, self._aside_before = self._counters(), copy(self._aside)
         return self
 
     def __exit__(self, *_: object) -> None:
         wall, own, busy = (b - a for a, b in zip(self._start, self._counters(), strict=True))
         allowed, usable = len(allowed_cpus()), usable_cpus()
-        self.busy_cpus = own / wall
+        aside_s = self._aside.wall_s - self._aside_before.wall_s
+        aside_cpu_s = self._aside.cpu_s - self._aside_before.cpu_s
+        self.busy_cpus = max(0.0, own - aside_cpu_s) / (wall - aside_s)
         # Under a quota the other CPUs are other people's, and their work there is no load on us.
         foreign_s = busy - own - (allowed - usable) * wall - _TICK_S * allowed**0.5
         self.loaded = foreign_s / wall > max(0.4, 0.1 * usable)

@@ -4,25 +4,33 @@ from collections.abc import Callable
 from contextlib import nullcontext
 from dataclasses import dataclass, field
 from functools import cache as memoised
+from inspect import signature
 from itertools import repeat
 from statistics import fmean, median
 from time import perf_counter
-from typing import Any
+from typing import Any, Never
 
 from peakbench.hardware.cuda import visible_gpus
 from peakbench.hardware.nvml import Sensors
 from peakbench.model.variant import SelfTimedCall
+from peakbench.timing.completion import finishing, waiter_for
 from peakbench.timing.eviction import cpu_evictor, gpu_evictor
-from peakbench.timing.monitors import ENERGY_WINDOW_S, CpuMonitor, GpuMonitor
+from peakbench.timing.monitors import ENERGY_WINDOW_S, Aside, CpuMonitor, GpuMonitor
 from peakbench.timing.sampling import Sampler
 from peakbench.timing.statistics import drifts, has_two_peaks, spread
 
 Function = Callable[[], object]
+Watch = Callable[[Any, int, float], None]
+"""Is given a batch's last answer, its calls and its seconds, outside the clock."""
 
 _ROUND_TRIPS = 9
 _ROUND_TRIP_BUDGET_S = 0.05
 # Ten of the ticks in which the kernel counts CPU time.
 _BUSY_WINDOW_S = 0.1
+
+
+class UsageError(TypeError, ValueError):
+    """`measure` was called wrongly. Programs catch that as either."""
 
 
 @dataclass
@@ -39,7 +47,7 @@ class Timing:
     setup_s: float
     busy_cpus: float
     flags: list[str] = field(default_factory=list)
-    """Of `drift`, `two_peaks`, `cpu_load`, `throttled` and `gpu_shared`."""
+    """Of `drift`, `two_peaks`, `cpu_load`, `throttled`, `gpu_shared` and `ignores_input`."""
     device_s: float | None = None
     device_method: str | None = None
     enqueue_s: float | None = None
@@ -67,32 +75,56 @@ class Stopwatch:
     """Times batches of back-to-back calls, and keeps the host's share of each."""
 
     def __init__(
-        self, call: Function, synchronize: Function, evict: Function | None = None
+        self,
+        call: Function,
+        synchronize: Function,
+        evict: Function | None = None,
+        restore: Function | None = None,
+        watch: Watch | None = None,
     ) -> None:
-        self._call, self._synchronize, self._evict = call, synchronize, evict
+        self._call, self._synchronize = call, synchronize
+        self._evict, self._restore, self._watch = evict, restore, watch
         self.enqueue_s: list[float] = []
+        self.aside = Aside()
+        self.watching_s = 0.0
 
     def __call__(self, calls: int) -> float:
         call, synchronize = self._call, self._synchronize
+        if self._restore is not None:
+            with self.aside:
+                self._restore()
+                synchronize()
         if self._evict is not None:
             self._evict()
             synchronize()
         if isinstance(call, SelfTimedCall):
-            return call.seconds_of(calls)
+            return self._show(call.answer, calls, call.seconds_of(calls))
         start = perf_counter()
-        for _ in repeat(None, calls):
+        for _ in repeat(None, calls - 1):
             call()
+        answer = call()
         issued = perf_counter()
         synchronize()
-        seconds = perf_counter() - start
+        seconds = self._show(answer, calls, perf_counter() - start)
         self.enqueue_s.append((issued - start) / calls)
+        # Freeing a large answer is part of the call's cost.
+        start = perf_counter()
+        del answer
+        return seconds + (perf_counter() - start)
+
+    def _show(self, answer: Any, calls: int, seconds: float) -> float:
+        if self._watch is not None and answer is not None:
+            before_s = self.aside.wall_s
+            with self.aside:
+                self._watch(answer, calls, seconds)
+            self.watching_s += self.aside.wall_s - before_s
         return seconds
 
 
 def measure(
     fn: Function,
     device: str = "cpu",
-    *,
+    *arguments: Never,
     budget: float = 1.0,
     cache: str = "warm",
     energy: bool = False,
@@ -104,6 +136,7 @@ def measure(
     which needs CuPy whatever `fn` uses, `energy` lengthens the window to give `energy_j`, and
     `roundtrip` is a callable that does the same from and to host arrays.
     """
+    _check_callable(fn, device, arguments)
     if device not in ("cpu", "gpu"):
         raise ValueError(f"device is 'cpu' or 'gpu', not {device!r}")
     if cache not in ("warm", "cold"):
@@ -112,8 +145,13 @@ def measure(
         raise ValueError(f"budget is a positive number of seconds, not {budget!r}")
     synchronize, sensors = _open_gpu() if device == "gpu" else (_nothing, None)
     synchronize()
-    setup_s = Stopwatch(fn, synchronize)(1)
-    timing = steady_timing(fn, synchronize, sensors, setup_s, Window(budget, cache, energy))
+    start, first = perf_counter(), fn()
+    if wait := waiter_for(first):
+        wait(first)
+    del first
+    synchronize()
+    setup_s, window = perf_counter() - start, Window(budget, cache, energy)
+    timing = steady_timing(finishing(fn, wait), synchronize, sensors, setup_s, window)
     if roundtrip is not None and sensors is not None:
         timing.roundtrip_s = time_round_trip(roundtrip, synchronize)
     return timing
@@ -125,16 +163,27 @@ def steady_timing(
     sensors: Sensors | None,
     setup_s: float,
     window: Window,
+    restore: Function | None = None,
+    watch: Watch | None = None,
 ) -> Timing:
-    """Time a callable whose first call is behind it. `sensors` is None on the CPU."""
+    """Time a callable whose first call is behind it. `sensors` is None on the CPU.
+
+    `restore` comes before every call, outside the clock, so calls are then timed singly.
+    """
     evictor = gpu_evictor if sensors else cpu_evictor
     with evictor() if window.cache == "cold" else nullcontext() as evict:
-        stopwatch = Stopwatch(call, synchronize, evict)
-        sampler = Sampler(stopwatch, window.budget, single_calls=evict is not None)
+        before = _in_turn(restore, evict)
+        # With other work in the window, its energy would not be the call's.
+        energy = window.energy and sensors is not None and before is None
+        stopwatch = Stopwatch(call, synchronize, evict, restore, None if energy else watch)
+        sampler = Sampler(
+            stopwatch, window.budget, bool(before), lambda: perf_counter() - stopwatch.watching_s
+        )
         sampler.warm_up()
-        # With evictions in the window, its energy is not the call's.
-        energy = window.energy and sensors is not None and evict is None
-        with GpuMonitor(sensors, energy) if sensors else nullcontext() as gpu, CpuMonitor() as cpu:
+        with (
+            GpuMonitor(sensors, energy) if sensors else nullcontext() as gpu,
+            CpuMonitor(stopwatch.aside) as cpu,
+        ):
             at_least_s = ENERGY_WINDOW_S if energy else window.at_least_s
             samples = sampler.sample(at_least_s, gpu.poll if gpu else None)
         seconds = samples.seconds
@@ -145,6 +194,8 @@ def steady_timing(
             "throttled": gpu and gpu.throttle_reasons,
             "gpu_shared": gpu and gpu.shared,
         }
+        if evict and not gpu:  # Emptying its cache keeps every CPU busy, whatever the call does.
+            cpu = _monitor_alone(Stopwatch(call, synchronize, restore=restore))
         return Timing(
             time_s=median(seconds),
             noise=spread(seconds),
@@ -152,10 +203,9 @@ def steady_timing(
             calls=samples.calls,
             stopped=samples.stopped,
             setup_s=setup_s,
-            # Emptying the CPU's cache keeps every CPU busy, whatever the call does.
-            busy_cpus=_busy_cpus(call, synchronize) if evict and not gpu else cpu.busy_cpus,
+            busy_cpus=cpu.busy_cpus,
             flags=[flag for flag, raised in flags.items() if raised],
-            **_gpu_figures(call, seconds, stopwatch, evict, gpu) if gpu else {},
+            **_gpu_figures(call, seconds, stopwatch, before, gpu) if gpu else {},
         )
 
 
@@ -167,25 +217,46 @@ def time_round_trip(round_trip: Function, synchronize: Function) -> float:
     return median(seconds)
 
 
-def _busy_cpus(call: Function, synchronize: Function) -> float:
-    with CpuMonitor() as cpu:
-        batch, deadline = Stopwatch(call, synchronize), perf_counter() + _BUSY_WINDOW_S
+def _check_callable(fn: Function, device: Any, arguments: tuple[Any, ...]) -> None:
+    """The usual slips are measure(f, u), measure(f(u)), and measure(f) where f needs arguments."""
+    try:
+        signature(fn, follow_wrapped=False).bind()
+    except TypeError:
+        takes_none = False
+    except ValueError:  # A compiled function may have no signature.
+        takes_none = True
+    else:
+        takes_none = True
+    if arguments or not takes_none or not isinstance(device, str):
+        raise UsageError(
+            "measure takes a function without arguments, and then the device, 'cpu' or 'gpu'. "
+            "To pass arguments, write measure(lambda: f(u))"
+        )
+
+
+def _in_turn(first: Function | None, second: Function | None) -> Function | None:
+    return (lambda: (first(), second())) if first and second else first or second
+
+
+def _monitor_alone(batch: Stopwatch) -> CpuMonitor:
+    with CpuMonitor(batch.aside) as cpu:
+        deadline = perf_counter() + _BUSY_WINDOW_S
         while perf_counter() < deadline:
             batch(1)
-    return cpu.busy_cpus
+    return cpu
 
 
 def _gpu_figures(
     call: Function,
     seconds: list[float],
     stopwatch: Stopwatch,
-    evict: Function | None,
+    before: Function | None,
     monitor: GpuMonitor,
 ) -> dict[str, Any]:
     from peakbench.timing.device_clock import device_time
 
     enqueue_s = median(stopwatch.enqueue_s[-len(seconds) :])
-    device_s, method = device_time(call, median(seconds), enqueue_s, evict)
+    device_s, method = device_time(call, median(seconds), enqueue_s, before)
     watts = monitor.mean_power_w()
     return monitor.medians() | {
         "device_s": device_s,

@@ -19,7 +19,7 @@ def library_call(task: Task) -> Call:
     return partial(task.library.fftconvolve(), *task.inputs)
 
 
-@variant("convolve", "kept-spectrum", needs="fftconvolve", temporaries=8)
+@variant("convolve", "kept-spectrum", needs="fftconvolve", constant=(1,), temporaries=8)
 def kept_spectrum(task: Task) -> Call:
     from scipy.fft import next_fast_len
 
@@ -36,7 +36,7 @@ def kept_spectrum(task: Task) -> Call:
     return call
 
 
-@variant("convolve", "overlap-save", needs="plan", temporaries=10)
+@variant("convolve", "overlap-save", needs="plan", constant=(1,), temporaries=10)
 def overlap_save(task: Task) -> Call:
     """Overlapping tiles go through one batched FFT, small enough to run from fast memory."""
     library, xp, (image, kernel) = task.library, task.library.xp, task.inputs
@@ -78,6 +78,7 @@ def overlap_save(task: Task) -> Call:
     library="cupy",
     precisions=("fp32",),
     accepts=lambda size: size.kernel <= 64 and max(size.shape) < 2**30,
+    constant=(1,),
     temporaries=0,
     kernels=files("convolve_fused.cu"),
 )

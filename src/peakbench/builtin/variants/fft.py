@@ -96,10 +96,11 @@ def batch_last(task: Task) -> Call:
     transform, axes = library.transform(kind), tuple(range(len(task.size.shape)))
     shape = task.size.shape if kind == "irfft" else None
 
-    def call() -> Array:
-        answer = transform(stored, shape, axes)
+    def batch_first(array: Array) -> Array:
+        """A view in the usual order, not a copy."""
         for axis in reversed(axes):
-            answer = answer.swapaxes(axis, axis + 1)  # A view in the usual order, not a copy.
-        return answer
+            array = array.swapaxes(axis, axis + 1)
+        return array
 
-    return call
+    task.inputs = (batch_first(stored),)
+    return lambda: batch_first(transform(stored, shape, axes))

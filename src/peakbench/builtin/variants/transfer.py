@@ -25,6 +25,7 @@ def upload(task: Task) -> Call:
 @variant("transfer", "download", computes="download", **_PAGEABLE)
 def download(task: Task) -> Call:
     device = task.library.to_device(task.inputs[0])
+    task.inputs = (device,)
     return writing_out(task, task.library.download, device, task.out)
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from peakbench import ArraySpec, Precision, Size, Workload
 from peakbench.hardware.device import Device
 from peakbench.model.arrays import widened
-from peakbench.model.workload import Reference
+from peakbench.model.workload import Reference, linear
 
 # Below these a call is short enough for its launch, or the threads' wake-up, to show.
 _MIN_ARRAY_BYTES = {"cpu": 2**27, "gpu": 2**29}
@@ -34,6 +34,7 @@ class Copy(Elementwise):
     name = "copy"
     ceiling: str | None = "bandwidth"
 
+    @linear
     def reference(self, size: Size, inputs: tuple[np.ndarray, ...]) -> Reference:
         return lambda rows: widened(inputs[0][rows])
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from peakbench import ArraySpec, Precision, Size, Workload
 from peakbench.model.arrays import PROBES, map_rows, probe_vectors, widened
-from peakbench.model.workload import Reference
+from peakbench.model.workload import Reference, linear
 
 
 class Convolve(Workload):
@@ -23,6 +23,7 @@ class Convolve(Workload):
     def output(self, size: Size, precision: Precision) -> ArraySpec:
         return ArraySpec(tuple(extent + _width(size) - 1 for extent in size.shape), precision.real)
 
+    @linear
     def reference(self, size: Size, inputs: tuple[np.ndarray, ...]) -> Reference:
         image, kernel = inputs
         height, length = image.shape
@@ -42,6 +43,11 @@ class Convolve(Workload):
 
     def probe(self, size: Size, rows: np.ndarray) -> np.ndarray:
         return np.einsum("yx,px->yp", widened(rows), _probes(size))
+
+    def whole_reference(self, size: Size, inputs: tuple[np.ndarray, ...]) -> Reference:
+        from scipy.signal import fftconvolve
+
+        return fftconvolve(*map(widened, inputs))
 
     def family(self, size: Size) -> str:
         return f"kernel {size.kernel}"

@@ -7,7 +7,7 @@ import numpy as np
 from peakbench import ArraySpec, Precision, Size, Workload
 from peakbench.hardware.cpu import usable_cpus
 from peakbench.model.arrays import map_rows, random_array, widened
-from peakbench.model.workload import Reference
+from peakbench.model.workload import Reference, linear
 
 _DIRECT_BINS = 2
 _DIRECT_TOLERANCE = 1e-10
@@ -36,6 +36,7 @@ class Transform(Workload):
     def output(self, size: Size, precision: Precision) -> ArraySpec:
         return (self._signal if self.inverse else self._spectrum)(size, precision)
 
+    @linear
     def reference(self, size: Size, inputs: tuple[np.ndarray, ...]) -> Reference:
         given = widened(inputs[0])
         # A widened copy is ours to overwrite, which saves its size in memory.

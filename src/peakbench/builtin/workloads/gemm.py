@@ -6,7 +6,7 @@ import numpy as np
 
 from peakbench import ArraySpec, Precision, Size, Workload
 from peakbench.model.arrays import PROBES, map_rows, probe_vectors, widened
-from peakbench.model.workload import Reference
+from peakbench.model.workload import Reference, linear
 
 
 class Gemm(Workload):
@@ -28,6 +28,7 @@ class Gemm(Workload):
     def output(self, size: Size, precision: Precision) -> ArraySpec:
         return ArraySpec(_extents(size)[:2], precision.real)
 
+    @linear
     def reference(self, size: Size, inputs: tuple[np.ndarray, ...]) -> Reference:
         a, b = inputs
         probed = np.concatenate(map_rows(lambda rows: self.probe(size, b[rows]), b.shape))
@@ -36,6 +37,9 @@ class Gemm(Workload):
 
     def probe(self, size: Size, rows: np.ndarray) -> np.ndarray:
         return _product(rows, probe_vectors(_extents(size)[1]))
+
+    def whole_reference(self, size: Size, inputs: tuple[np.ndarray, ...]) -> Reference:
+        return widened(inputs[0]) @ widened(inputs[1])
 
     def tolerance(self, size: Size, precision: Precision) -> float:
         # Rounding grows as the root of the sum's length; tenfold stays under TF32's 3e-4.

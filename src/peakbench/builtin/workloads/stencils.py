@@ -6,7 +6,7 @@ import numpy as np
 
 from peakbench import ArraySpec, Precision, Size, Workload
 from peakbench.model.arrays import widened
-from peakbench.model.workload import Reference, Region
+from peakbench.model.workload import Reference, Region, linear
 
 
 class DiffY(Workload):
@@ -22,6 +22,7 @@ class DiffY(Workload):
     def output(self, size: Size, precision: Precision) -> ArraySpec:
         return ArraySpec((size.shape[0] - 1, size.shape[1]), precision.real)
 
+    @linear
     def reference(self, size: Size, inputs: tuple[np.ndarray, ...]) -> Reference:
         return lambda rows: np.diff(widened(inputs[0][rows.start : rows.stop + 1]), axis=0)
 
@@ -45,6 +46,7 @@ class Laplace(Workload):
     def written(self, size: Size) -> Region:
         return (slice(1, -1),) * len(size.shape)
 
+    @linear
     def reference(self, size: Size, inputs: tuple[np.ndarray, ...]) -> Reference:
         def block(rows: slice) -> np.ndarray:
             """As the sum of second differences, which is not how any variant computes it."""
