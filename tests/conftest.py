@@ -29,5 +29,6 @@ def folder(tmp_path, monkeypatch):
     """An empty working folder, with a lock of its own so that tests need not queue."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("TMPDIR", str(tmp_path))
+    monkeypatch.setattr("peakbench.storage.kept_peaks.user_cache", lambda: tmp_path / "cache")
     monkeypatch.setattr(tempfile, "tempdir", None)
     return tmp_path

@@ -1,5 +1,7 @@
 """Behaviour of the FFT libraries that would spoil a figure if an adapter let it through."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pyfftw
 import pytest
@@ -23,6 +25,23 @@ def test_fftw_planning_keeps_the_input_and_its_wisdom_is_forgotten():
     assert pyfftw.export_wisdom() != blank
     library.reset()
     assert pyfftw.export_wisdom() == blank
+
+
+def test_fftw_planning_is_bounded_and_says_when_it_was_cut_short(monkeypatch):
+    limits, clock = [], iter([0.0, 3.0])
+
+    def plan(*arguments):
+        limits.append(arguments[-1])
+        if "FFTW_WISDOM_ONLY" in arguments[4]:
+            raise RuntimeError
+        return SimpleNamespace(execute=None)
+
+    monkeypatch.setattr(pyfftw, "FFTW", plan)
+    monkeypatch.setattr("peakbench.builtin.libraries.pyfftw.monotonic", lambda: next(clock))
+    library, x = Pyfftw(1), np.zeros(450_001, "complex64")
+    library.plan("fft", x, x.copy(), (0,))
+    assert (limits[-1], "limit of 3 s" in library.note) == (3, True)
+    assert "planning_limit" in library.builds()
 
 
 def test_the_fftw_build_is_recorded():

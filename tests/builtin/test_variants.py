@@ -64,6 +64,7 @@ def test_the_answer_is_right_before_and_after_timing(workload, library, variant)
         outcome = Trial(problem, library, variant).run(Method(budget=1e-4), sensors)
         assert outcome.verdict.fault == "", f"{size} {precision}"
         assert outcome.timing["time_s"] > 0
+        assert (outcome.reason, "ignores_input" in outcome.timing["flags"]) == ("", False)
 
 
 @pytest.mark.gpu

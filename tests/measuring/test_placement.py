@@ -34,3 +34,22 @@ def test_the_worker_sees_only_its_own_gpu(monkeypatch, visible, chosen):
     variables = Placement(replace(SERIES, library="cupy", gpu=1), Registry()).worker_variables()
     assert variables["CUDA_VISIBLE_DEVICES"] == chosen
     assert "NVIDIA_TF32_OVERRIDE" not in variables
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "CUBLAS_EMULATE_SINGLE_PRECISION",
+        "CUBLAS_EMULATE_DOUBLE_PRECISION",
+        "CUBLAS_EMULATION_STRATEGY",
+        "CUBLAS_FIXEDPOINT_EMULATION_MANTISSA_BIT_COUNT",
+        "MKL_BLAS_COMPUTE_MODE",
+        "DNNL_DEFAULT_FPMATH_MODE",
+        "ONEDNN_DEFAULT_FPMATH_MODE",
+    ],
+)
+def test_a_variable_that_changes_the_arithmetic_is_cleared_and_recorded(monkeypatch, name):
+    monkeypatch.setenv(name, "1")
+    placement = Placement(SERIES, Registry())
+    assert name not in placement.worker_variables()
+    assert name in placement.environment["cleared"]

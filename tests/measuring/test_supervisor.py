@@ -47,6 +47,9 @@ ways = [
     way("greedy", lambda task: np.empty(2**50)),
     way("lies", lambda task: task.out.fill(0)),
     way("flaky", lambda task: 1 / Path("mended").exists() and None),
+    way("forks", lambda task: os.fork() and None),
+    variant("copy", "splits", library="numpy")(lambda task: (os.fork(), task.inputs[0].copy)[1]),
+    way("reads", lambda task: sys.stdin.read() and None),
     way("fine", lambda task: None, "broken"),
     way("fine", lambda task: None, "crashing"),
     way("fine", lambda task: None, "absent"),
@@ -91,6 +94,11 @@ def test_each_fault_is_a_row_with_its_cause_and_the_rest_go_on(supervise):
         assert cause in result.reason
         assert bool(result.timing) == (status == "ok")
     assert len(read_latest(record_files(Path("results/r")))[0]) == len(expected)
+
+
+def test_a_variant_that_forks_or_reads_moves_no_answer_onto_another_case(supervise):
+    results = supervise("splits", "lies", "forks", "raises", "reads", "fine")
+    assert [result.status for result in results] == ["ok", "wrong", "ok", "error", "ok", "ok"]
 
 
 def test_a_hang_times_out_and_its_children_end_with_it(supervise):

@@ -1,6 +1,7 @@
 from contextlib import nullcontext
 from types import SimpleNamespace
 
+import numpy as np
 import pytest
 
 import peakbench
@@ -86,6 +87,23 @@ def test_sensors_are_read_during_a_case_and_in_none_of_its_samples(monkeypatch):
 def test_bad_options_are_refused(options):
     with pytest.raises(ValueError, match=next(iter(options))):
         peakbench.measure(lambda: None, **options)
+
+
+@pytest.mark.parametrize(
+    "given",
+    [(np.sum, np.ones(3)), (np.sum, "cpu", 1), (lambda u: u,), (np.ones(3),), (max, 1, 2)],
+)
+def test_passing_arguments_is_answered_with_the_way_to_do_it(given):
+    with pytest.raises(TypeError, match=r"measure\(lambda: f\(u\)\)"):
+        peakbench.measure(*given)
+
+
+def test_a_result_that_is_computed_in_the_background_is_waited_for(monkeypatch):
+    device = Device()
+    monkeypatch.setattr(timer, "perf_counter", lambda: device.now)
+    pending = SimpleNamespace(block_until_ready=device.synchronize)
+    timing = peakbench.measure(lambda: device.call() or (pending, pending))
+    assert (timing.setup_s, timing.time_s) == pytest.approx((10e-6, 10e-6))
 
 
 def test_the_gpu_is_never_silently_replaced_by_the_cpu(monkeypatch):

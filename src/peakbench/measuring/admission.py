@@ -6,26 +6,38 @@ from peakbench.hardware.cpu import free_memory
 from peakbench.measuring.placement import Pending, Placement
 from peakbench.model.precision import PRECISIONS
 from peakbench.model.result import Result
-from peakbench.model.size import parse_size
+from peakbench.model.workload import is_linear
 
 _GIB = 2**30
 # With the interpreter and its libraries, this keeps the default run within 4 GiB.
 _LARGE_SIZE_BYTES = 3.25 * _GIB
 _INTERPRETER_BYTES = 0.2 * _GIB
+_IDLE_WORKERS_BYTES = 0.5 * _GIB
 
 
 def memory_needed(placement: Placement, pending: Pending) -> tuple[float, float]:
     """Bytes on the host, and on the GPU."""
-    size, precision = parse_size(pending.blank.case.size), PRECISIONS[pending.step.precision]
-    inputs = sum(spec.nbytes for spec in placement.workload.inputs(size, precision))
+    size, precision = pending.size, PRECISIONS[pending.step.precision]
+    each = [spec.nbytes for spec in placement.workload.inputs(size, precision)]
+    inputs = sum(each)
     output = placement.workload.output(size, precision).nbytes
     checking = inputs + placement.workload.reference_bytes(size, precision)
-    working = inputs + output * (1 + pending.variant.temporaries)
+    if not is_linear(placement.workload):  # A changed input, with its own reference.
+        checking += max(each, default=0) + placement.workload.reference_bytes(size, precision)
+    spares = sum(n for index, n in enumerate(each) if index in pending.variant.overwrites)
+    working = inputs + spares + output * (1 + pending.variant.temporaries)
     if placement.library.device == "cpu":
         # One copy of the answer is kept while a second is spoilt.
         return checking + working + 2 * output * placement.library.copies_to_host, 0
     staged = 0 if pending.variant.data == "resident" else inputs
     return checking + output + staged, working
+
+
+def is_very_large(placement: Placement, pending: Pending) -> bool:
+    """Whether the idle workers' few hundred MiB matter beside it."""
+    host, _ = memory_needed(placement, pending)
+    near_limit = host > _LARGE_SIZE_BYTES - _IDLE_WORKERS_BYTES and placement.gpu is None
+    return near_limit or host + _IDLE_WORKERS_BYTES > free_memory()
 
 
 def refusal(
@@ -71,7 +83,7 @@ def predicted_seconds(blank: Result, earlier: list[Result]) -> float:
     basis = max(alike, key=lambda r: (r.work.family == blank.work.family, r.work.bytes))
     timing, data = basis.timing, blank.work.bytes / basis.work.bytes
     arithmetic = blank.work.flops / basis.work.flops if blank.work.flops and basis.work.flops else 0
-    # The first call, three samples and the last check.
+    # The first call, warming up and three samples.
     calls = 5 * timing["time_s"] * max(data, arithmetic)
     # FFTW's planner runs trials, so set-up grows with the arrays just as checking them does.
     setup = max(0.0, timing["setup_s"] - timing["time_s"])

@@ -67,6 +67,8 @@ class Examination:
         self._remarks: list[str] = []
         self._stage, self._changed, self._spoilt = "", False, 0
         self._fastest_s, self._pass_s, self._credit_s = float("inf"), float("inf"), 0.0
+        self._late: list[RightAnswer] = []
+        """The changed inputs' answers, which a call that lags behind them may yet give."""
         self._script = self._steps()
         self._step: Step | None = None
         self._armed = False
@@ -142,7 +144,6 @@ class Examination:
 
     def _follow(self, index: int) -> Script:
         """Change an input and leave the output; then change it back and spoil the output."""
-        buffers, prepared = self._buffers, self._buffers.prepared[index]
         change = self._change_of(index)
         if change is None:
             self._remarks.append(f"input {index} was never changed, so it may be ignored unseen")
@@ -162,7 +163,6 @@ class Examination:
         faults: list[Check] = []
         for _ in range(2):
             answer, seconds = yield changing
-            mark = buffers.fingerprint(answer) if hasattr(answer, "shape") else None
             found = right.check(answer)
             self.checked += 1
             stale = bool(found.fault) and not self.right.check(answer).fault
@@ -170,8 +170,10 @@ class Examination:
                 faults.append(Check(found.error, self._stage + right.located(answer, found)))
             del answer
             answer = (yield restoring).answer
-            if not stale and mark not in self.right.passed and buffers.fingerprint(answer) == mark:
-                stale, self.right.passed[mark] = True, Check(0.0)  # It lags behind its inputs.
+            # The answer to the changed input may come late.
+            if self.right.check(answer).fault and not right.check(answer).fault:
+                stale = True
+            self._late += [right] * stale
             self._verify(answer)
             del answer
             if stale or not found.fault:
@@ -184,7 +186,9 @@ class Examination:
             raise WrongAnswerError(faults[0])
         elif seconds > _REMEMBERING * self._fastest_s + 50e-6:
             yield from self._look_for_memory(index)
-            self._verify((yield partial(self._rewrite, index, prepared, False)).answer)
+            self._verify(
+                (yield partial(self._rewrite, index, self._buffers.prepared[index], False)).answer
+            )
 
     def _look_for_memory(self, index: int) -> Script:
         """A call that keeps its last inputs with their answer is right, and skips the work."""
@@ -231,6 +235,8 @@ class Examination:
         """Against the original inputs' answer."""
         found = self.right.check(answer)
         self.checked += 1
+        if found.fault and any(not right.check(answer).fault for right in self._late):
+            return
         if found.fault:
             fault = self._stage + self.right.located(answer, found)
             if self._stage and (worn := self._buffers.overwritten()):

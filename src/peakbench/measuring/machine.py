@@ -1,28 +1,67 @@
 """Measures every series that one machine is due, one case at a time."""
 
+import json
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
 from typing import BinaryIO, TextIO
 
+from peakbench.measuring.ceiling_watch import CeilingWatch
+from peakbench.measuring.crew import Crew, role
 from peakbench.measuring.placement import Placement
-from peakbench.measuring.progress import Progress
+from peakbench.measuring.progress import Forecast, Progress
 from peakbench.measuring.supervisor import Supervisor
 from peakbench.model.registry import Registry
-from peakbench.storage.receipts import Order, Receipt
+from peakbench.storage.files import write_whole
+from peakbench.storage.receipts import Order, Receipt, results_folder
 
 
 def measure_machine(
     orders: Sequence[Order], conditions: Mapping[str, str], log: BinaryIO, terminal: TextIO
 ) -> list[Receipt]:
-    """A receipt for each order. A case that has a record is not measured again.
+    """A receipt for each order. A case that has a record is not measured again, unless forced.
 
     `conditions`, such as a shared allocation, change speed as environment variables do, so no
     record stands for one made under others.
     """
-    receipts = []
+    if not orders:
+        return []
+    first, crew, watch, forecast = orders[0].series, Crew(log), CeilingWatch(), Forecast()
+    registry, jobs = Registry(first.plugins), []
     for order in orders:
-        progress = Progress(order, order.label, terminal)
-        placement = Placement(order.series, Registry(order.series.plugins))
+        placement = Placement(order.series, registry)
         placement.environment["variables"] |= conditions
-        receipts.append(Supervisor(order, placement, log, progress.add).run())
-        progress.finish()
+        progress = Progress(order, order.label, terminal, forecast)
+        jobs.append((Supervisor(order, placement, log, progress.add, crew, watch), progress))
+    supervisors = [supervisor for supervisor, _ in jobs]
+    marker = results_folder(first.run) / f".forced-{first.machine}.json"
+    _share_outdated(supervisors, marker)
+    forecast.expect([key for each in supervisors for key in each.due()])
+    last_with_role = {role(each.placement): each for each in supervisors if each.due()}
+    receipts = []
+    try:
+        crew.start(each.placement for each in supervisors if each.needs_worker())
+        for supervisor, progress in jobs:
+            progress.start()
+            receipts.append(supervisor.run())
+            placement = supervisor.placement
+            if last_with_role.get(role(placement)) is supervisor and not placement.has_ceilings:
+                crew.dismiss(placement)
+            watch.sample_due(last=supervisor is supervisors[-1])
+            progress.finish()
+    finally:
+        crew.dismiss_all()
+    marker.unlink(missing_ok=True)
     return receipts
+
+
+def _share_outdated(supervisors: list[Supervisor], marker: Path) -> None:
+    """The marker lists the records to replace, so a forced run that is cut short can resume."""
+    outdated: dict[str, str] = {}
+    with suppress(FileNotFoundError, ValueError):
+        outdated |= json.loads(marker.read_bytes())
+    for supervisor in supervisors:
+        outdated |= supervisor.outdated
+        supervisor.outdated = outdated
+    if outdated:
+        write_whole(marker, json.dumps(outdated))

@@ -1,10 +1,12 @@
 """A series as it turns out on the machine that runs it: its device, threads and cases."""
 
 import os
+import re
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
-from peakbench.hardware.cpu import last_cache_bytes, usable_cpus
+from peakbench.hardware.cpu import usable_cpus
 from peakbench.hardware.cuda import DriverError, Gpu, toolkit_major, visible_gpus
 from peakbench.hardware.device import Device
 from peakbench.hardware.environment import describe_environment, speed_variables
@@ -13,7 +15,7 @@ from peakbench.model.precision import PRECISIONS
 from peakbench.model.registry import Registry
 from peakbench.model.result import Case, Result
 from peakbench.model.series import Series, Step, digest
-from peakbench.model.size import AUTO, parse_size
+from peakbench.model.size import AUTO, Size, parse_size
 from peakbench.model.variant import Variant
 from peakbench.model.work import work_of
 from peakbench.moved import moved_names
@@ -30,12 +32,9 @@ _THREAD_VARIABLES = (
     "VECLIB_MAXIMUM_THREADS",
 )
 # These would change a case's precision or its thread count behind its label.
-_CLEARED_VARIABLES = (
-    "CUPY_TF32",
-    "MKL_DOMAIN_NUM_THREADS",
-    "NVIDIA_TF32_OVERRIDE",
-    "OMP_DYNAMIC",
-    "TORCH_ALLOW_TF32_CUBLAS_OVERRIDE",
+_CLEARED = re.compile(
+    "CUBLAS_.*EMULAT.*|CUPY_TF32|NVIDIA_TF32_OVERRIDE|TORCH_ALLOW_TF32_CUBLAS_OVERRIDE"
+    "|(ONEDNN|DNNL)_DEFAULT_FPMATH_MODE|MKL_BLAS_COMPUTE_MODE|MKL_DOMAIN_NUM_THREADS|OMP_DYNAMIC"
 )
 _LATEST_CUDA = 13
 
@@ -47,6 +46,7 @@ class Pending:
     blank: Result
     """Its identity and work, with no outcome yet."""
     serial: bool = False
+    size: Size = AUTO
 
 
 class Placement:
@@ -68,22 +68,45 @@ class Placement:
             "variables": speed_variables(self.library.device),
             "threads": self.threads,
             "builds": {},
+            "cleared": sorted(filter(_CLEARED.fullmatch, os.environ)),
         }
+
+    @property
+    def device(self) -> Device:
+        if self.gpu is None:
+            return Device("cpu", self.threads, self.environment["cpu"]["cache_bytes"])
+        return Device("gpu", self.gpu.multiprocessors, self.gpu.cache_bytes)
+
+    @property
+    def has_rated_peaks(self) -> bool:
+        gpu = self.environment["gpu"] or {}
+        return bool(gpu.get("rated_tflops") and gpu.get("rated_gbps"))
+
+    @property
+    def has_ceilings(self) -> bool:
+        return self.workload.ceiling is not None
+
+    @cached_property
+    def runs_plugins(self) -> bool:
+        registry, series = self.registry, self.series
+        return not (
+            series.library in registry.built_in_libraries
+            and series.workload in registry.built_in_workloads
+            and all(variant in registry.built_in_variants for variant in self._variants.values())
+        )
 
     def pending(self) -> list[Pending]:
         """Without repeats: `auto` may turn out to be a size that was also named."""
-        series, registry = self.series, self.registry
-        names = dict.fromkeys(step.variant for step in series.steps)
-        variants = {name: registry.variant(series.workload, series.library, name) for name in names}
-        codes = {
-            name: registry.code_digest(series.workload, series.library, variant)
-            for name, variant in variants.items()
+        series = self.series
+        method = (series.method.budget, series.method.energy and series.gpu is not None)
+        self.environment["code"] = {
+            name: digest(self.registry.code_digest(series.workload, series.library, found), method)
+            for name, found in self._variants.items()
         }
-        found = (self._pending(s, variants[s.variant], codes[s.variant]) for s in series.steps)
-        return list({each.blank.key: each for each in found}.values())
+        return list({each.blank.key: each for each in map(self._pending, series.steps)}.values())
 
     def worker_variables(self) -> dict[str, str]:
-        variables = {name: v for name, v in os.environ.items() if name not in _CLEARED_VARIABLES}
+        variables = {name: v for name, v in os.environ.items() if not _CLEARED.fullmatch(name)}
         variables |= dict.fromkeys(_THREAD_VARIABLES, str(self.threads))
         if self.series.gpu is not None:
             # The worker sees this GPU alone, so that every library's device 0 is the right one.
@@ -92,12 +115,17 @@ class Placement:
             variables["CUDA_VISIBLE_DEVICES"] = visible.split(",")[index] if visible else str(index)
         return variables
 
-    def _pending(self, step: Step, variant: Variant, code: str) -> Pending:
+    @cached_property
+    def _variants(self) -> dict[str, Variant]:
+        series, names = self.series, dict.fromkeys(step.variant for step in self.series.steps)
+        return {n: self.registry.variant(series.workload, series.library, n) for n in names}
+
+    def _pending(self, step: Step) -> Pending:
         series, workload, precision = self.series, self.workload, PRECISIONS[step.precision]
-        size = parse_size(step.size)
+        size, variant = parse_size(step.size), self._variants[step.variant]
         ceiling = workload.ceiling if size == AUTO else None
         if size == AUTO:
-            size = workload.automatic_size(self._device(), precision)
+            size = workload.automatic_size(self.device, precision)
         serial = variant.serial or self.library.is_serial(variant.needs, size)
         case = Case(
             machine=series.machine,
@@ -113,20 +141,14 @@ class Placement:
             gpu=series.gpu,
         )
         work = work_of(workload, variant, size, precision, ceiling)
-        method = (series.method.budget, series.method.energy and series.gpu is not None)
-        key = digest(case, series.repeat, method, code, self._identity())
-        return Pending(step, variant, Result(key, case, series.repeat, work, "error"), serial)
+        key = digest(case, series.repeat, self.environment["code"][step.variant], self._identity())
+        return Pending(step, variant, Result(key, case, series.repeat, work, "error"), serial, size)
 
     def _identity(self) -> list[Any]:
         """Models, not serial numbers: a job resumed on a twin node keeps its finished cases."""
         facts, gpu = self.environment, self.environment["gpu"] or {}
         hardware = (facts["cpu"]["model"], gpu.get("name"), gpu.get("driver"))
         return [hardware, facts["packages"], facts["variables"]]
-
-    def _device(self) -> Device:
-        if self.gpu is None:
-            return Device("cpu", self.threads, last_cache_bytes())
-        return Device("gpu", self.gpu.multiprocessors, self.gpu.cache_bytes)
 
 
 def install_command(library: type[Library]) -> str:

@@ -1,6 +1,7 @@
 """The lines that a running job prints."""
 
 from collections import Counter
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from time import monotonic
 from typing import TextIO
@@ -9,28 +10,61 @@ from peakbench.model.result import Result
 from peakbench.storage.receipts import Order
 
 _QUIET_S = 20
+_CASES_TO_FORECAST = 5
+
+
+class Forecast:
+    """The time left, if the cases to come take as long as those so far."""
+
+    def __init__(self, clock: Callable[[], float] = monotonic) -> None:
+        self._clock = clock
+        self.expect(())
+
+    def expect(self, keys: Iterable[str]) -> None:
+        self._left, self._done, self._start = set(keys), 0, self._clock()
+
+    def add(self, key: str) -> bool:
+        """Whether the case was one of those expected."""
+        expected = key in self._left
+        self._left.discard(key)
+        self._done += expected
+        return expected
+
+    def __str__(self) -> str:
+        seconds = (self._clock() - self._start) / max(1, self._done) * len(self._left)
+        if self._done < _CASES_TO_FORECAST or seconds < 5:
+            return ""
+        amount = f"{5 * round(seconds / 5)} s" if seconds < 120 else f"{seconds / 60:.0f} min"
+        return f"; about {amount} left"
 
 
 class Progress:
     """A line when a series ends, and one now and then while a long one runs."""
 
-    def __init__(self, order: Order, label: str, terminal: TextIO) -> None:
+    def __init__(
+        self, order: Order, label: str, terminal: TextIO, forecast: Forecast | None = None
+    ) -> None:
         self._label, self._terminal = f"[{order.position:>7}] {label}", terminal
         self._total, self._counts = len(order.series.steps), Counter[str]()
+        self._forecast, self._worked = forecast, forecast is None
+        self.start()
+
+    def start(self) -> None:
         self._start = self._last_line = monotonic()
 
     def add(self, result: Result) -> None:
         self._counts[result.status] += 1
+        self._worked |= self._forecast is not None and self._forecast.add(result.key)
         if monotonic() - self._last_line > _QUIET_S and self._counts.total() < self._total:
             self._say(f"{self._counts.total()} of {self._total} cases so far")
 
     def finish(self) -> None:
-        """Silent without a device: the summary says so once for all such jobs."""
-        if self._counts:
+        """Silent if it had nothing to measure, or no device: the summary says that once."""
+        if self._counts and self._worked:
             self._say(", ".join(f"{count} {status}" for status, count in self._counts.items()))
 
     def _say(self, text: str) -> None:
         self._last_line = monotonic()
-        line = f"{self._label:<36} {text} ({self._last_line - self._start:.0f} s)"
+        spent = f"{self._last_line - self._start:.0f} s{self._forecast or ''}"
         with suppress(OSError):
-            print(line, file=self._terminal, flush=True)
+            print(f"{self._label:<36} {text} ({spent})", file=self._terminal, flush=True)

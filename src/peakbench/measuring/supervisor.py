@@ -1,164 +1,169 @@
 """Takes a series through workers, so that every case ends as a record, whatever befalls it."""
 
 from collections.abc import Callable
-from dataclasses import asdict, replace
+from dataclasses import replace
 from datetime import UTC, datetime
+from functools import partial
 from typing import Any, BinaryIO
 
-from peakbench.hardware.cpu import usable_cpus
 from peakbench.hardware.environment import scrub
-from peakbench.measuring.admission import refusal
-from peakbench.measuring.connection import (
-    Connection,
-    WorkerLostError,
-    stop_if_orphaned,
-    timeout_reason,
-)
-from peakbench.measuring.placement import Pending, Placement, install_command, missing_reason
+from peakbench.measuring.admission import is_very_large, refusal
+from peakbench.measuring.ceiling_watch import CeilingWatch
+from peakbench.measuring.connection import WorkerLostError, stop_if_orphaned, timeout_reason
+from peakbench.measuring.crew import Crew
+from peakbench.measuring.obstacles import known_obstacle, loading_obstacle
+from peakbench.measuring.placement import Pending, Placement
 from peakbench.model.result import Result
+from peakbench.storage.kept_peaks import keep_peak, kept_peak
 from peakbench.storage.receipts import Order, Receipt, results_folder
-from peakbench.storage.records import Record, RecordWriter, read_latest, record_files
+from peakbench.storage.records import Record, RecordWriter, discard, read_latest, record_files
 
-# Importing a large library from a cold network disk is not the case's fault.
-_MIN_OPENING_TIMEOUT_S = 120
 _SEVERAL_CPUS = 1.25
 
 
 class Supervisor:
     def __init__(
-        self, order: Order, placement: Placement, log: BinaryIO, on_result: Callable[[Result], None]
+        self,
+        order: Order,
+        placement: Placement,
+        log: BinaryIO,
+        on_result: Callable[[Result], None],
+        crew: Crew | None = None,
+        watch: CeilingWatch | None = None,
     ) -> None:
-        self._order, self._placement, self._log, self._on_result = order, placement, log, on_result
+        """The series of one job share a `crew` and a `watch`."""
+        self._order, self.placement, self._on_result = order, placement, on_result
+        self._crew, self._alone, self._watch = crew or Crew(log), not crew, watch or CeilingWatch()
         self._series = series = order.series
-        self._folder = results_folder(series.run)
-        self._writer = RecordWriter(self._folder, series.machine, series.name)
-        self._environment = placement.environment
-        self._worker: Connection | None = None
-        self._granted = placement.threads
-        self._obstacle = self._known_obstacle()
+        folder = results_folder(series.run)
+        self._writer = RecordWriter(folder, series.machine, series.name)
+        self._environment, self._granted = placement.environment, placement.threads
+        self._obstacle = known_obstacle(placement)
+        self._idle = series.gpu is not None and placement.gpu is None and not self._obstacle
+        self._pending = [] if self._idle else placement.pending()
+        self._files = record_files(folder, series.machine, f"{series.workload}.{series.library}.")
+        stored, keys = read_latest(self._files)[0], [each.blank.key for each in self._pending]
+        self._known = {key: stored[key].result for key in keys if key in stored}
+        self.outdated = {key: r.measured_at for key, r in self._known.items() if order.force}
+        """When each record that must be replaced was measured, by its key."""
+        self._adopt_kept_peaks()
+
+    def due(self) -> list[str]:
+        return [each.blank.key for each in self._pending if self._is_due(each.blank.key)]
+
+    def needs_worker(self) -> bool:
+        """A case that was skipped before most likely will be again."""
+        known = map(self._known.get, self.due())
+        return not self._obstacle and any(not r or r.status != "skipped" for r in known)
 
     def run(self) -> Receipt:
-        series, placement = self._series, self._placement
-        if series.gpu is not None and placement.gpu is None and not self._obstacle:
-            return Receipt([], notices=[no_gpu_notice(series.machine)])
-        files = record_files(self._folder, series.machine, f"{series.workload}.{series.library}.")
-        stored, _ = read_latest(files)
+        if self._idle:
+            return Receipt([], notices=[no_gpu_notice(self._series.machine)])
         results: list[Result] = []
         measured = 0
         try:
-            for pending in placement.pending():
+            for pending in self._pending:
                 stop_if_orphaned()
-                known = stored[pending.blank.key].result if pending.blank.key in stored else None
-                if known is None or self._deserves_another_try(known):
-                    known = self._settle(pending, results, known)
-                    measured += known.status != "skipped"
-                results.append(known)
-                self._on_result(known)
+                if self._is_due(pending.blank.key):
+                    result = self._settle(pending, self._attempt(pending, results))
+                    measured += result.status != "skipped"
+                    self._watch.challenge(self.placement, result)
+                results.append(result := self._known[pending.blank.key])
+                self._watch.add(self.placement, result, partial(self._sample_again, pending))
+                self._on_result(result)
         finally:
-            self._dismiss_worker()
+            if self._alone:
+                self._crew.dismiss_all()
         return Receipt([result.key for result in results], measured)
 
-    def _deserves_another_try(self, known: Result) -> bool:
-        if known.status == "timeout" and known.reason != timeout_reason(
-            self._series.method.timeout
-        ):
-            return True
-        return known.status == "skipped" or (self._order.retry and known.status != "ok")
+    def _adopt_kept_peaks(self) -> None:
+        for pending in self._pending:
+            key = pending.blank.key
+            wanted = pending.step.implied and key not in self._known and not self._order.force
+            if wanted and (record := kept_peak(self._environment["node"], key)):
+                self._writer.add(record)
+                self._known[key] = record.result
 
-    def _settle(self, pending: Pending, earlier: list[Result], known: Result | None) -> Result:
-        result = self._attempt(pending, earlier)
+    def _is_due(self, key: str) -> bool:
+        known = self._known.get(key)
+        if known is None or known.status == "skipped" or self._is_outdated(key):
+            return True
+        other_timeout = known.reason != timeout_reason(self._series.method.timeout)
+        return (known.status == "timeout" and other_timeout) or (
+            self._order.retry and known.status != "ok"
+        )
+
+    def _is_outdated(self, key: str) -> bool:
+        return key in self._known and self._known[key].measured_at == self.outdated.get(key)
+
+    def _settle(self, pending: Pending, result: Result) -> Result:
+        """Store the result. A record that it replaces by force goes only then."""
         result = replace(result, reason=scrub(result.reason), note=scrub(result.note))
+        known, outdated = self._known.get(result.key), self._is_outdated(result.key)
         if known is not None and replace(known, measured_at="") == result:
             return known
         result = replace(result, measured_at=datetime.now(UTC).isoformat(timespec="microseconds"))
-        source = pending.variant.source(self._placement.library)
-        self._writer.add(Record(result, self._environment, source))
+        record = Record(result, self._environment, pending.variant.source(self.placement.library))
+        self._writer.add(record)
+        self._known[result.key] = result
+        if outdated:
+            self._files = [path for path in self._files if path.exists()]
+            discard(self._files, {result.key})
+        if result.work.ceiling:
+            keep_peak(record)
         return result
 
-    def _attempt(self, pending: Pending, earlier: list[Result]) -> Result:
-        blank = pending.blank
-        if not self._obstacle:
-            held = self._worker.held_bytes() if self._worker else 0
-            if refused := refusal(self._placement, pending, earlier, held):
-                return refused
-            if self._worker is None:
-                self._open_worker()
-        if self._obstacle or self._worker is None:
+    def _sample_again(self, pending: Pending, known: Result) -> Result:
+        """A ceiling's better sample replaces its record, and so does a wrong answer."""
+        again = self._attempt(pending, [], briefly=True)
+        if again.status == "ok" and again.timing["time_s"] < known.timing["time_s"]:
+            checked = (known.checked or 0) + (again.checked or 0)
+            return self._settle(pending, replace(again, checked=checked))
+        return self._settle(pending, again) if again.status == "wrong" else known
+
+    def _attempt(self, pending: Pending, earlier: list[Result], briefly: bool = False) -> Result:
+        blank, placement = pending.blank, self.placement
+        if self._obstacle:
             return replace(blank, **self._obstacle)
-        if not pending.serial and self._granted != self._placement.threads:
+        if refused := refusal(placement, pending, earlier, self._crew.held_bytes()):
+            return refused
+        if is_very_large(placement, pending):
+            self._crew.dismiss_all(but=placement)
+        worker, opening = self._crew.worker_for(placement)
+        if "reason" in opening:
+            self._crew.dismiss(placement)
+            self._obstacle = loading_obstacle(placement, opening["reason"])
+            return replace(blank, **self._obstacle)
+        self._granted = opening["threads"]
+        self._environment = placement.environment | {"builds": opening["builds"]}
+        if not pending.serial and self._granted != placement.threads:
             reason = (
                 f"{self._series.library} runs {self._granted} threads when asked for "
-                f"{self._placement.threads}. Set threads={self._granted}"
+                f"{placement.threads}. Set threads={self._granted}"
             )
             return replace(blank, status="skipped", cause="too_many_threads", reason=reason)
-        step = {name: getattr(blank.case, name) for name in ("variant", "precision", "size")}
+        named = ("workload", "variant", "precision", "size")
+        step: dict[str, Any] = {name: getattr(blank.case, name) for name in named}
         try:
-            result = self._with_threads_seen(pending, replace(blank, **self._worker.ask(step)))
+            answer = dict(worker.ask(step | {"briefly": briefly}))
         except WorkerLostError as lost:
-            result = replace(blank, status=lost.status, reason=str(lost))
+            answer = {"status": lost.status, "reason": str(lost)}
         # A fault can leave the library or the device in a state that spoils later cases.
-        if result.status != "ok":
-            self._dismiss_worker()
-        return result
+        if answer.pop("forked", False) or answer["status"] != "ok":
+            self._crew.dismiss(placement)
+        return self._interpreted(pending, replace(blank, **answer))
 
-    def _with_threads_seen(self, pending: Pending, result: Result) -> Result:
-        """A variant's own code is only presumed serial on NumPy: it may well call the BLAS."""
+    def _interpreted(self, pending: Pending, result: Result) -> Result:
+        if result.status != "ok" or result.case.device != "cpu":
+            return result
+        if result.work.ceiling:
+            # Neighbours only ever slow a CPU, so its fastest batch is the nearest to its peak.
+            return replace(result, timing=result.timing | {"time_s": min(result.timing["samples"])})
+        # A variant's own code is only presumed serial on NumPy: it may well call the BLAS.
         presumed = pending.variant.needs is None and not pending.variant.serial
-        busy = result.timing.get("busy_cpus", 0) > _SEVERAL_CPUS
-        if presumed and busy and result.case.device == "cpu":
+        if presumed and result.timing.get("busy_cpus", 0) > _SEVERAL_CPUS:
             return replace(result, case=replace(result.case, threads=self._granted))
         return result
-
-    def _open_worker(self) -> None:
-        placement, timeout = self._placement, self._series.method.timeout
-        self._worker = Connection(placement.worker_variables(), timeout, self._log)
-        opening = {"series": asdict(self._series), "threads": placement.threads}
-        try:
-            answer = self._worker.ask(opening, max(timeout, _MIN_OPENING_TIMEOUT_S))
-        except WorkerLostError as lost:
-            answer = {"reason": str(lost)}
-        if "reason" in answer and placement.gpu is not None:
-            mend = install_command(placement.library)
-            problem = (
-                f"{placement.library.name} does not load ({answer['reason']}). To mend it: {mend}"
-            )
-            self._obstacle = self._unusable_gpu(problem)
-        elif "reason" in answer:
-            reason = f"{placement.library.name} does not load: {answer['reason']}"
-            self._obstacle = {"status": "error", "reason": reason}
-        else:
-            self._granted = answer["threads"]
-            self._environment = placement.environment | {"builds": answer["builds"]}
-
-    def _dismiss_worker(self) -> None:
-        if self._worker is not None:
-            self._worker.close()
-            self._worker = None
-
-    def _known_obstacle(self) -> dict[str, Any]:
-        """What every case of the series comes to, if that is plain without trying."""
-        placement, series = self._placement, self._series
-        if placement.driver_error:
-            return self._unusable_gpu(f"{placement.driver_error}. Check it with: nvidia-smi")
-        if series.gpu is not None and placement.gpu is None:
-            reason = f"{series.machine} should have GPU {series.gpu}, but CUDA shows no such device"
-            return (
-                {"status": "error", "reason": reason} if series.gpu_required or series.gpu else {}
-            )
-        if reason := missing_reason(placement.library):
-            if placement.library.essential:
-                return self._unusable_gpu(reason)
-            return {"status": "skipped", "cause": "missing_library", "reason": reason}
-        if placement.threads > usable_cpus():
-            reason = (
-                f"{placement.threads} threads were asked for, and the job has {usable_cpus()} CPUs"
-            )
-            return {"status": "skipped", "cause": "too_many_threads", "reason": reason}
-        return {}
-
-    def _unusable_gpu(self, problem: str) -> dict[str, Any]:
-        reason = f"The GPU of {self._series.machine} cannot be used: {problem}"
-        return {"status": "skipped", "cause": "unusable_gpu", "reason": reason}
 
 
 def no_gpu_notice(machine: str) -> str:

@@ -80,7 +80,7 @@ class Trial:
         if sensors is not None and self._variant.data == "resident":
             self._add_round_trip(timing, buffers, call, examination.right.downloaded)
         timing.flags += ["ignores_input"] * bool(examination.ignored)
-        passed, note = Check(examination.error), buffers.task.note
+        passed, note = Check(examination.error), buffers.task.note or self._library.note
         return Outcome(passed, asdict(timing), note, examination.reason, examination.checked)
 
     def _check_declarations(self) -> None:

@@ -1,23 +1,26 @@
 """The process that loads a library and runs cases. Whatever it does, its supervisor lives on.
 
-It reads JSON lines: the series, then a step at a time. It answers each with one line.
+It reads JSON lines: a series, then a case at a time. It answers each with one line.
 """
 
 import faulthandler
 import gc
 import json
 import os
-import sys
 import traceback
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from time import perf_counter
 from typing import Any
 
+import numpy as np
+
 from peakbench.hardware.cuda import visible_gpus
 from peakbench.hardware.nvml import Sensors
-from peakbench.hardware.processes import die_with_parent
-from peakbench.measuring.trial import Problem, Trial
+from peakbench.hardware.processes import ForkGuard, die_with_parent
+from peakbench.measuring.problem import Problem
+from peakbench.measuring.trial import Trial
 from peakbench.model.plugins import raised_at
 from peakbench.model.precision import PRECISIONS
 from peakbench.model.registry import Registry
@@ -25,26 +28,31 @@ from peakbench.model.series import Series
 from peakbench.model.size import parse_size
 
 _MAX_REASON = 400
+_BRIEF_SHARE = 0.25
 
 
 class Worker:
     def __init__(self, series: Series, threads: int) -> None:
         self._series, self._registry = series, Registry(series.plugins)
-        self._workload = self._registry.workloads[series.workload]
         self.library = self._registry.libraries[series.library](threads)
         self._sensors = None if series.gpu is None else Sensors(visible_gpus()[0])
         self._problem: Problem | None = None
         self._problem_s = 0.0
+        # Else each collection would spend a tenth of a second on the libraries' own objects.
+        gc.freeze()
 
-    def run(self, variant: str, precision: str, size: str) -> dict[str, Any]:
-        """The fields of the result that running decides."""
+    def run(
+        self, variant: str, precision: str, size: str, workload: str = "", briefly: bool = False
+    ) -> dict[str, Any]:
+        """The fields of the result that running decides. `briefly` samples a ceiling again."""
+        workload, method = workload or self._series.workload, self._series.method
         try:
-            gc.collect()
-            self.library.reset()
-            problem = self._problem_for(precision, size)
-            way = self._registry.variant(self._series.workload, self._series.library, variant)
-            trial = Trial(problem, self.library, way)
-            outcome = trial.run(self._series.method, self._sensors)
+            self._tidy()
+            problem = self._problem_for(workload, precision, size)
+            found = self._registry.variant(workload, self._series.library, variant)
+            trial = Trial(problem, self.library, found)
+            budget = method.budget * (_BRIEF_SHARE if briefly else 1)
+            outcome = trial.run(replace(method, budget=budget), self._sensors, briefly)
         except Exception as error:
             status = "out_of_memory" if self.library.is_out_of_memory(error) else "error"
             return {"status": status, "reason": describe(error, self._series.plugins)}
@@ -58,12 +66,25 @@ class Worker:
             "checking_s": self._problem_s + trial.checking_s,
         }
 
-    def _problem_for(self, precision: str, size: str) -> Problem:
-        wanted = (parse_size(size), PRECISIONS[precision])
-        if self._problem is None or (self._problem.size, self._problem.precision) != wanted:
-            self._problem, start = None, perf_counter()  # Free the old arrays first.
-            self._problem = Problem(self._workload, *wanted)
+    def rest(self) -> dict[str, Any]:
+        """Give back its arrays, while another worker has its turn."""
+        self._problem = None
+        self._tidy()
+        return {}
+
+    def _tidy(self) -> None:
+        gc.collect()
+        self.library.reset()
+
+    def _problem_for(self, workload: str, precision: str, size: str) -> Problem:
+        wanted = (self._registry.workloads[workload], parse_size(size), PRECISIONS[precision])
+        old = self._problem
+        if old is None or (old.workload, old.size, old.precision) != wanted:
+            self._problem = old = None  # Free the old arrays first.
+            start = perf_counter()
+            self._problem = Problem(*wanted)
             self._problem_s = perf_counter() - start
+        assert self._problem is not None
         return self._problem
 
 
@@ -76,20 +97,31 @@ def describe(error: Exception, plugins: tuple[str, ...]) -> str:
 
 def main() -> None:
     _become_expendable()
-    # Libraries print, so the answers get a descriptor of their own and the log gets the rest.
-    answers = os.fdopen(os.dup(1), "w", buffering=1)
+    # Libraries print and read, so the supervisor gets descriptors of its own, and the log the rest.
+    requests, answers = os.fdopen(os.dup(0)), os.fdopen(os.dup(1), "w", buffering=1)
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
-    opening = json.loads(sys.stdin.readline())
+    # glibc keeps freed blocks up to the largest that it has seen, to 32 MiB. Showing it that now
+    # makes the cost of a temporary the same whichever cases came before.
+    np.empty(2**25 - 2**16, np.uint8)
+
+    def answer(fields: dict[str, Any]) -> None:
+        guard.end_child()
+        print(json.dumps(fields), file=answers)
+
+    opening, guard = json.loads(requests.readline()), ForkGuard()
     series = Series.from_dict(opening["series"])
     try:
         worker = Worker(series, opening["threads"])
-        opened = {"builds": worker.library.builds(), "threads": worker.library.granted_threads()}
+        answer({"builds": worker.library.builds(), "threads": worker.library.granted_threads()})
     except Exception as error:
-        print(json.dumps({"reason": describe(error, series.plugins)}), file=answers)
+        answer({"reason": describe(error, series.plugins)})
         return
-    print(json.dumps(opened), file=answers)
-    for line in sys.stdin:
-        print(json.dumps(worker.run(**json.loads(line))), file=answers)
+    for request in map(json.loads, requests):
+        guard = ForkGuard()
+        fields = worker.rest() if "rest" in request else worker.run(**request)
+        # Children that it has left behind would load the machine during later cases.
+        answer(fields | {"forked": guard.forked})
 
 
 def _become_expendable() -> None:

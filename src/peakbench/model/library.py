@@ -35,6 +35,8 @@ class Library:
     """For a CPU library: whether `to_host` takes memory, where most give a view."""
     xp: Any = np
     """The module of its array functions, such as `multiply`."""
+    note = ""
+    """A remark on the current case, for a row whose variant leaves none."""
 
     def __init__(self, threads: int) -> None:
         """Import the library and give it this many threads."""

@@ -4,11 +4,12 @@ import ast
 import hashlib
 import importlib.util
 import inspect
-import re
+import signal
 import sys
+import threading
 import traceback
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import chdir, contextmanager, suppress
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -16,6 +17,11 @@ from typing import Any
 from peakbench.errors import UserError, quoted
 
 _MODULE_PREFIX = "peakbench_plugin_"
+IMPORT_LIMIT_S = 45
+
+
+class ImportTimeout(BaseException):
+    """No Exception, so that a plug-in's own retry loop cannot swallow it."""
 
 
 def load_plugin(path: Path) -> ModuleType:
@@ -36,8 +42,11 @@ def load_plugin(path: Path) -> ModuleType:
     module = sys.modules[name] = importlib.util.module_from_spec(spec)
     try:
         # From the text, since cached bytecode misses an edit made within the same second.
-        exec(compile(path.read_bytes(), resolved, "exec"), vars(module))
-    except (Exception, SystemExit) as error:
+        code = compile(path.read_bytes(), resolved, "exec")
+        # Results are written relative to the working folder, so the plug-in's change is undone.
+        with chdir("."), _time_limit():
+            exec(code, vars(module))
+    except (Exception, SystemExit, ImportTimeout) as error:
         line = raised_at(error) or f"{_short(resolved)}:{getattr(error, 'lineno', None) or 1}"
         problem = f"{line}: {type(error).__name__}: {error}"
         if isinstance(error, ModuleNotFoundError) and (path.parent / f"{error.name}.py").is_file():
@@ -57,7 +66,7 @@ def with_neighbours(files: Iterable[Path]) -> list[Path]:
     """The files, and all that they import by a relative import, inside functions too."""
     found = list(dict.fromkeys(files))
     for path in found:
-        found += [each for each in _neighbours(path) if each not in found]
+        found += [each for each in neighbours_in(path, syntax_nodes(path)) if each not in found]
     return found
 
 
@@ -96,17 +105,35 @@ def syntax_nodes(path: Path) -> Iterator[ast.AST]:
         yield from ast.walk(ast.parse(path.read_bytes()))
 
 
-def _neighbours(path: Path) -> list[Path]:
-    # Parsing every built-in would slow each job.
-    if not re.search(rb"from\s+\.", path.read_bytes()):
-        return []
+def neighbours_in(path: Path, nodes: Iterable[ast.AST]) -> list[Path]:
+    """The files that these nodes of a file import by a relative import."""
     found = []
-    for node in syntax_nodes(path):
+    for node in nodes:
         if isinstance(node, ast.ImportFrom) and node.level:
             module = path.parents[node.level - 1].joinpath(*(node.module or "").split("."))
             named = [module / alias.name for alias in node.names] + [module] * bool(node.module)
             found += [file for each in named for file in (Path(f"{each}.py"), each / "__init__.py")]
     return [*dict.fromkeys(filter(Path.is_file, found))]
+
+
+@contextmanager
+def _time_limit() -> Iterator[None]:
+    def give_up(*_: object) -> None:
+        raise ImportTimeout(
+            f"the plug-in was still here after {IMPORT_LIMIT_S} s. Move slow work and imports "
+            "into its variants"
+        )
+
+    if threading.current_thread() is not threading.main_thread():  # It gets no signals.
+        yield
+        return
+    handler = signal.signal(signal.SIGALRM, give_up)
+    timer = signal.setitimer(signal.ITIMER_REAL, IMPORT_LIMIT_S)
+    try:
+        yield
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, *timer)
+        signal.signal(signal.SIGALRM, handler)
 
 
 def _short(path: Path) -> Path:

@@ -1,8 +1,8 @@
 """Finds the workloads, libraries and variants in the built-in modules and the user's files."""
 
-import hashlib
 import importlib
 import inspect
+import os
 import pkgutil
 from collections.abc import Iterable, Iterator
 from itertools import product
@@ -12,8 +12,10 @@ from typing import Any
 
 from peakbench.errors import UserError
 from peakbench.model import declarations
+from peakbench.model.dependencies import Dependencies
 from peakbench.model.library import Library
-from peakbench.model.plugins import blaming_plugins, is_own, load_plugin, with_neighbours
+from peakbench.model.plugins import blaming_plugins, is_own, load_plugin
+from peakbench.model.program_library import ProgramLibrary
 from peakbench.model.variant import Variant, declared_variants
 from peakbench.model.workload import Workload
 
@@ -30,6 +32,8 @@ class Registry:
             self._collect(module)
         self.built_in_workloads = set(self.workloads)
         self.built_in_libraries = set(self.libraries)
+        self.built_in_variants = list(self.variants)
+        self._dependencies = Dependencies()
         for path in plugins:
             with declared_variants() as declared:
                 module = load_plugin(Path(path))
@@ -54,9 +58,11 @@ class Registry:
         """Changes with any file that defines the case, so that an edit re-measures it."""
         classes = (*type(self.workloads[workload]).__mro__, *self.libraries[library].__mro__)
         parts: list[Any] = [*filter(_adds_behaviour, classes), variant.definition]
-        files = [Path(inspect.getfile(part)) for part in parts]
-        files = [*with_neighbours([*files, self.file_of(variant)]), *variant.kernels]
-        return hashlib.sha256(b"".join(path.read_bytes() for path in files)).hexdigest()[:16]
+        files = [*(Path(inspect.getfile(part)) for part in parts), self.file_of(variant)]
+        kind = self.libraries[library]
+        words = kind.command if issubclass(kind, ProgramLibrary) else ()
+        scripts = [Path(word) for word in words[1:] if os.path.isfile(word)]
+        return self._dependencies.digest([*files, *variant.kernels, *scripts])
 
     def _collect(self, module: ModuleType, declared: Iterable[Variant] = ()) -> None:
         for value in (*vars(module).values(), *declared):
@@ -94,7 +100,7 @@ class Registry:
 
 
 def _adds_behaviour(kind: type) -> bool:
-    """The harness's own classes are left out, like the rest of it."""
+    """The harness's own classes count for every case already."""
     ours = kind.__module__.startswith("peakbench.model.")
     return issubclass(kind, Workload | Library) and not ours
 

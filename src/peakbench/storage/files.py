@@ -7,6 +7,11 @@ from pathlib import Path
 from typing import TextIO
 
 
+def user_cache() -> Path:
+    """Holds only what can be made again."""
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "peakbench"
+
+
 def write_whole(path: Path, content: bytes | str) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{uuid.uuid4().hex}.tmp")

@@ -51,7 +51,7 @@ def scaled_sum(b: np.ndarray, c: np.ndarray, a: np.ndarray, scale: float) -> Non
         a[i] = b[i] + scale * c[i]
 
 
-@njit(parallel=True)
+@njit(parallel=True, cache=True)
 def laplace(
     b: np.ndarray, a: np.ndarray, spans: np.ndarray, mask: np.ndarray, plane: int, weight: float
 ) -> None:

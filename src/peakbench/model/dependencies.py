@@ -1,0 +1,93 @@
+"""The files that a case's code rests on, so that an edit to any of them measures it again."""
+
+import ast
+import hashlib
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from importlib.machinery import ModuleSpec, PathFinder
+from importlib.util import find_spec
+from pathlib import Path
+
+from peakbench.model.plugins import neighbours_in, syntax_nodes
+
+_PACKAGE = Path(__file__).parents[1]
+# They decide how every case is timed and checked.
+_HARNESS = ("measuring", "model", "timing")
+_INSTALLED = {"site-packages", "dist-packages"}
+
+
+class Dependencies:
+    """It reads each file once, so make a new one to see an edit."""
+
+    def __init__(self) -> None:
+        self._imports: dict[Path, list[Path]] = {}
+        self._digests: dict[Path, bytes] = {}
+        self._harness = [
+            path for name in _HARNESS for path in sorted(_PACKAGE.glob(f"{name}/*.py"))
+        ]
+
+    def digest(self, files: Iterable[Path]) -> str:
+        """Of the harness, these files, and all that they import, inside functions too."""
+        found = list(dict.fromkeys(files))
+        for path in found:
+            found += [each for each in self._imported_by(path) if each not in found]
+        return hashlib.sha256(b"".join(map(self._of, (*self._harness, *found)))).hexdigest()[:16]
+
+    def _of(self, path: Path) -> bytes:
+        if path not in self._digests:
+            # A library has too many files to read. Installing it anew rewrites this one.
+            content = str(path.stat().st_mtime_ns).encode() if _is_library(path) else b""
+            self._digests[path] = hashlib.sha256(content or path.read_bytes()).digest()
+        return self._digests[path]
+
+    def _imported_by(self, path: Path) -> list[Path]:
+        if path not in self._imports:
+            nodes = [*syntax_nodes(path)] if path.suffix == ".py" and not _is_library(path) else []
+            # A built-in's libraries are known by their versions.
+            ours = path.is_relative_to(_PACKAGE)
+            names = (name for name in _absolute_names(nodes) if _counts(name, ours))
+            absolute = [file for name in dict.fromkeys(names) for file in _files_of(name, path)]
+            self._imports[path] = list(dict.fromkeys([*neighbours_in(path, nodes), *absolute]))
+        return self._imports[path]
+
+
+def _is_library(path: Path) -> bool:
+    return bool(_INSTALLED & set(path.parts)) and not path.is_relative_to(_PACKAGE)
+
+
+def _counts(name: str, imported_by_us: bool) -> bool:
+    top = name.partition(".")[0]
+    if top == "peakbench":
+        return name.startswith("peakbench.builtin.")
+    return not imported_by_us and top not in sys.stdlib_module_names
+
+
+def _absolute_names(nodes: list[ast.AST]) -> Iterator[str]:
+    for node in nodes:
+        match node:
+            case ast.Import():
+                yield from (alias.name for alias in node.names)
+            case ast.ImportFrom(module=str(module), level=0):
+                yield from (f"{module}.{alias.name}" for alias in node.names)
+            case ast.Call(
+                func=ast.Attribute(attr="import_module")
+                | ast.Name(id="import_module" | "__import__"),
+                args=[ast.Constant(value=str(name)), *_],
+            ):
+                yield name
+
+
+def _files_of(name: str, importer: Path) -> list[Path]:
+    """The module's file and those of the packages above it. Nothing is imported."""
+    top, *parts = name.split(".")
+    specs: list[ModuleSpec] = []
+    with suppress(ImportError, ValueError, KeyError):
+        # A function may put its own folder on the path only once it runs.
+        spec = find_spec(top) or PathFinder.find_spec(top, [str(importer.parent), "."])
+        while spec is not None:
+            specs.append(spec)
+            folders = list(spec.submodule_search_locations or ())
+            spec = PathFinder.find_spec(parts.pop(0), folders) if parts and folders else None
+    files = [Path(spec.origin) for spec in specs[top == "peakbench" :] if spec.origin]
+    return list(filter(Path.is_file, files))

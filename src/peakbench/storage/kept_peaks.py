@@ -1,0 +1,34 @@
+"""A machine's measured ceilings, kept for the user's later runs in any folder."""
+
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+from peakbench.model.series import digest
+from peakbench.storage.files import user_cache
+from peakbench.storage.records import Record, UnreadableError, read_record_file, write_record_file
+
+# The key knows of new software, but not of a change in the BIOS or a failed memory module.
+_KEPT_FOR = timedelta(days=30)
+
+
+def kept_peak(node: str, key: str) -> Record | None:
+    with suppress(UnreadableError, RuntimeError, ValueError):
+        (record,) = read_record_file(_path(node, key))
+        if datetime.now(UTC) - datetime.fromisoformat(record.result.measured_at) < _KEPT_FOR:
+            return record
+    return None
+
+
+def keep_peak(record: Record) -> None:
+    """A home folder that is missing or read-only costs only the time to measure again."""
+    with suppress(OSError, RuntimeError):
+        path = _path(record.environment["node"], record.result.key)
+        if record.result.status == "ok":
+            write_record_file(path, [record])
+        else:
+            path.unlink()
+
+
+def _path(node: str, key: str) -> Path:
+    return user_cache() / "peaks" / f"{digest(node, key)}.json.gz"
