@@ -44,7 +44,7 @@ def run(tmp_path):
         (("results", 0, "case", "workload"), None),
         (("results", 0, "work", "bytes"), "many"),
         *(((*TIMING, "time_s"), time) for time in ("fast", 0, -1.0, math.nan, math.inf, None)),
-        ((*TIMING, "samples"), []),
+        *(((*TIMING, "samples"), times) for times in ([], 5, "abc", [1, math.nan], [1, -1])),
         ((*TIMING, "flags"), GONE),
     ],
 )

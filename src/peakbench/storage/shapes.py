@@ -63,7 +63,7 @@ RESULT = {
 TIMING = {
     "time_s": _positive,
     **dict.fromkeys(("noise", "setup_s"), _amount),
-    "samples": lambda all_: isinstance(all_, list) and all_ and all(map(_amount, all_)),
+    "samples": lambda times: times and _amount(min(times)) and _amount(max(times)),
     **{name: [str] for name in ("flags", "throttle_reasons")},
     **_maybe(str, "stopped device_method"),
     **_maybe(_amount, "device_s enqueue_s roundtrip_s busy_cpus energy_j power_w"),
