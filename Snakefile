@@ -4,20 +4,16 @@ from peakbench.workflow.snakefile import Wiring
 
 min_version("9.27")
 
-WIRING = Wiring(workflow)
-PLAN = WIRING.plan
-
-
-resource_scopes:
-    measurement="local",
+RUN = Wiring(config)
 
 
 rule all:
     input:
-        f"{PLAN.reports}/index.html",
-        WIRING.tabulated,
+        f"{RUN.reports}/index.html",
+        f"{RUN.results}/results.csv",
+        lambda wildcards: rules.verdict.output,
     log:
-        f"{PLAN.logs}/all.log",
+        f"{RUN.logs}/all.log",
     localrule: True
     # With an action of its own this rule always runs, so every invocation ends in the summary.
     shell:
@@ -29,12 +25,12 @@ include: "rules/report.smk"
 
 
 onstart:
-    WIRING.on_start()
+    RUN.on_start()
 
 
 onsuccess:
-    WIRING.on_success()
+    RUN.on_success()
 
 
 onerror:
-    WIRING.on_error()
+    RUN.on_error()

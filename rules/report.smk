@@ -1,30 +1,49 @@
+# A module's prefix says where earlier results are, and so what is due.
+RUN.survey(rules.plan.output[0])
+
+
 rule tabulate:
     input:
-        WIRING.receipts,
+        plan=ancient(RUN.plan_file),
+        measured=RUN.measured,
     output:
-        csv=f"{PLAN.results}/results.csv",
-        # Gone after each invocation, so the table always follows the current selection.
-        flag=temp(touch(WIRING.tabulated)),
+        csv=f"{RUN.results}/results.csv",
+        selection=update(f"{RUN.results}/run.json"),
+        # Named after the selection, so that the table follows it.
+        faults=f"{RUN.work}/{RUN.table}.faults",
     log:
-        f"{PLAN.logs}/tabulate.log",
+        f"{RUN.logs}/tabulate.log",
     localrule: True
     params:
-        script=WIRING.script("table.py"),
-        draft=str(PLAN.draft),
+        script=RUN.script("table.py"),
     shell:
-        "{params.script} {params.draft:q} {output.csv:q} 2>&1 | tee {log:q}"
+        "{params.script} {input.plan:q} {output.csv:q} {output.faults:q} 2>&1 | tee {log:q}"
 
 
 rule report:
     input:
-        rules.tabulate.output.csv,
+        rules.tabulate.output.selection,
     output:
-        page=f"{PLAN.reports}/index.html",
-        summary=f"{PLAN.reports}/summary.txt",
+        page=update(f"{RUN.reports}/index.html"),
+        summary=f"{RUN.reports}/summary.txt",
     log:
-        f"{PLAN.logs}/report.log",
+        f"{RUN.logs}/report.log",
     localrule: True
     params:
-        script=WIRING.script("report.py"),
+        script=RUN.script("report.py"),
     shell:
         "{params.script} {input:q} {output.page:q} 2>&1 | tee {log:q}"
+
+
+rule verdict:
+    """Fails for a wrong row or a missed figure, once the page is there to say more."""
+    input:
+        rules.report.output,
+        faults=rules.tabulate.output.faults,
+    output:
+        f"{RUN.work}/{RUN.table}.passed",
+    log:
+        f"{RUN.logs}/verdict.log",
+    localrule: True
+    shell:
+        "tee {log:q} < {input.faults:q} && test ! -s {input.faults:q} && : > {output:q}"

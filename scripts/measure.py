@@ -1,4 +1,4 @@
-"""usage: measure.py RECEIPT LOG --label TEXT [options]"""
+"""usage: measure.py PLAN DONE LOG"""
 
 import sys
 

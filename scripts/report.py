@@ -1,4 +1,4 @@
-"""usage: report.py CSV PAGE"""
+"""usage: report.py RUN_JSON PAGE"""
 
 import sys
 from pathlib import Path

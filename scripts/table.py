@@ -1,4 +1,4 @@
-"""usage: table.py DRAFT CSV"""
+"""usage: table.py PLAN CSV FAULTS"""
 
 import sys
 from pathlib import Path
@@ -7,4 +7,4 @@ from peakbench.errors import exit_on_user_error
 from peakbench.workflow.tabulation import tabulate
 
 with exit_on_user_error():
-    tabulate(Path(sys.argv[1]), Path(sys.argv[2]))
+    tabulate(*map(Path, sys.argv[1:]))

@@ -1,4 +1,4 @@
-# Submits each machine's jobs as one Slurm allocation; see docs/cluster.md.
+# Submits one Slurm job for each machine; see docs/cluster.md.
 # profiles/default applies as well.
 executor: slurm
 # Allocations in the queue at once.
@@ -6,6 +6,8 @@ jobs: 100
 # A shared file system can take a while to show a node's files on the login node.
 latency-wait: 60
 slurm-jobname-prefix: peakbench
+# scripts/slurm/sacct answers, with or without accounting.
+slurm-status-command: sacct
 slurm-init-seconds-before-status-checks: 10
 # Otherwise the settings pass through one more shell.
 slurm-pass-command-as-script: true

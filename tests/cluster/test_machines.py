@@ -92,6 +92,7 @@ def test_what_the_example_asks_of_slurm():
         "constraint": None,
         "cpus_per_task": 16,
         "mem_mb": 65536,
+        "runtime": 30,
         "slurm_extra": "--exclusive --nodelist=gpu02 --gpus-per-node=a100:1",
     }
     asked = slurm.resources(machines["icelake"])
@@ -114,19 +115,20 @@ def test_more_time_measures_nothing_again_but_another_set_up_does():
 
 
 def test_a_slurm_that_forgets_jobs_needs_accounting(tmp_path, monkeypatch):
-    def command_for(age, storage):
+    def check(age, storage):
         shown = f"AccountingStorageType = accounting_storage/{storage}\nMinJobAge = {age} sec"
         (tmp_path / "scontrol").write_text(f"#!/bin/sh\necho '{shown}'\n")
         (tmp_path / "scontrol").chmod(0o755)
-        return slurm.status_command()
+        slurm.check_slurm()
 
     monkeypatch.setenv("PATH", str(tmp_path))
     with pytest.raises(UserError, match="Submit from a login node"):
-        slurm.status_command()
-    assert command_for(300, "none") == "squeue"
-    assert command_for(10, "slurmdbd") == "sacct"
+        slurm.check_slurm()
+    check(300, "none")
+    check(0, "none")
+    check(10, "slurmdbd")
     with pytest.raises(UserError, match="no accounting"):
-        command_for(10, "none")
+        check(10, "none")
 
 
 def test_labels_tell_apart_only_what_varies():

@@ -6,6 +6,7 @@ import pytest
 from peakbench.cli import main
 from peakbench.commands.run import snakemake_command
 from peakbench.settings.loading import load_settings, load_settings_here, workflow_folder
+from peakbench.workflow.config import packed
 from peakbench.workflow.plan import Plan
 
 CONFIG = workflow_folder() / "config"
@@ -56,4 +57,4 @@ def test_an_edited_file_is_never_overwritten(capsys):
 def test_config_files_from_several_flags_all_count():
     Path("other.yaml").touch()
     command = snakemake_command(["--configfile=peakbench.yaml", "-n", "--configfile", "other.yaml"])
-    assert command[-3:] == ["--configfile", "peakbench.yaml", "other.yaml"]
+    assert packed([Path("peakbench.yaml"), Path("other.yaml")], []) in command

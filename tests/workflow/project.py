@@ -61,7 +61,9 @@ class Project:
         self.variables = os.environ | {
             "PYTHONPATH": os.pathsep.join(map(str, paths)),
             "TMPDIR": str(self.temporary),
+            "XDG_CACHE_HOME": str(self.temporary),
             "CUDA_VISIBLE_DEVICES": "",
+            "PYTHONDONTWRITEBYTECODE": "",
         }
         self.prefix = []
         self._started, self._calls_seen = [], 0

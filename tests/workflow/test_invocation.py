@@ -2,6 +2,7 @@
 
 import getpass
 import gzip
+import json
 import subprocess
 import sys
 from pathlib import Path
@@ -100,11 +101,15 @@ def test_bad_rows_fail_each_run_after_the_report_until_they_are_retried(project)
 def test_a_shared_node_or_another_set_up_has_records_of_its_own(project):
     project.run("workloads=one", "sizes=8")
     project.measured()
-    [receipt] = project.folder.glob(".peakbench/default/*/*/*.receipt")
-    job = [sys.executable, ROOT / "scripts/measure.py", receipt, "job.log", "--label=job"]
-    for options, expected in ([], []), (["--shared"], ["one:8"]), (["--setup=1"], ["one:8"]):
-        subprocess.run([*job, *options], cwd=project.folder, env=project.variables, check=True)
-        assert project.measured() == expected
+    [path] = project.folder.glob(".peakbench/default/plans/*.json")
+    plan = json.loads(path.read_text())
+    for number, conditions in enumerate([{}, {"allocation": "shared"}, {"setup": "1"}]):
+        plan["jobs"]["local"]["conditions"] = conditions
+        path.write_text(json.dumps(plan))
+        done = f".peakbench/default/local/{number}.done"
+        job = [sys.executable, ROOT / "scripts/measure.py", path, done, "job.log"]
+        subprocess.run(job, cwd=project.folder, env=project.variables, check=True)
+        assert project.measured() == (["one:8"] if conditions else [])
 
 
 def test_a_damaged_record_file_is_named_and_measured_again(project):

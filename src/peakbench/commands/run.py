@@ -1,20 +1,18 @@
 """Measure, tabulate and write the report, in the current folder."""
 
 import argparse
-import os
 import re
+import runpy
 import sys
-from itertools import pairwise, takewhile
+from itertools import pairwise
 from pathlib import Path
 
 from peakbench.errors import UserError
-from peakbench.settings.loading import load_settings_here, workflow_folder
+from peakbench.settings.loading import KEYS, load_settings_here, workflow_folder
+from peakbench.workflow.config import packed
 
 _CONFIG_FLAGS = ("--configfile", "--configfiles")
 _SETTING = re.compile(r"[^\W\d][\w-]*=")
-_SETTING_AS_FLAG = re.compile(
-    r"--(gpu|study|machines|workloads|libraries|variants|sizes|precisions|repeats|plugins)(=|$)"
-)
 # Snakemake's flags whose own values look like settings.
 _TAKES_PAIRS = re.compile(r"--(resources|res|default-res\w*|set-[\w-]+|groups|group-components)")
 
@@ -30,19 +28,16 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def main(arguments: argparse.Namespace) -> int:
-    command = snakemake_command(arguments.words)
-    os.execv(command[0], command)
+    # In this process, which has already imported much of what the Snakefile needs.
+    sys.argv = snakemake_command(arguments.words)[3:]
+    runpy.run_module("snakemake", run_name="__main__")
+    return 0
 
 
 def snakemake_command(words: list[str]) -> list[str]:
-    settings, flags = _split(words)
+    settings, files, flags = _split(words)
     folder = workflow_folder()
-    # Snakemake reads these before the Snakefile can, and answers a bad one with a traceback.
-    files = _config_files(flags)
     load_settings_here(folder / "config", files, settings)
-    if sum(flag in _CONFIG_FLAGS for flag in flags) > 1:
-        # Snakemake would keep only the last of these flags.
-        flags += ["--configfile", *map(str, files)]
     for index, (flag, value) in enumerate(pairwise(flags), 1):
         if flag == "--profile" and not Path(value).exists() and (folder / value).is_dir():
             flags[index] = str(folder / value)
@@ -50,34 +45,49 @@ def snakemake_command(words: list[str]) -> list[str]:
     # in the working folder for the workflow's profile.
     ours = ["--snakefile", str(folder / "Snakefile"), "--cores", "1"]
     ours += ["--workflow-profile", str(folder / "profiles" / "default")]
-    config = ["--config", *settings] if settings else []
-    return [sys.executable, "-P", "-m", "snakemake", *ours, *flags, *config]
+    config = ["--config", packed(files, settings)] if files or settings else []
+    return [sys.executable, "-P", "-m", "snakemake", *config, *ours, *flags]
 
 
-def _config_files(flags: list[str]) -> list[Path]:
-    return [
-        Path(name)
-        for index, flag in enumerate(flags)
-        if flag in _CONFIG_FLAGS
-        for name in takewhile(lambda word: not word.startswith("-"), flags[index + 1 :])
-    ]
-
-
-def _split(words: list[str]) -> tuple[list[str], list[str]]:
+def _split(words: list[str]) -> tuple[list[str], list[Path], list[str]]:
+    """Our settings, our config files, and what is Snakemake's."""
     settings: list[str] = []
+    files: list[Path] = []
     flags: list[str] = []
     last_flag = ""
-    for word in words:
-        if word.partition("=")[0] in (*_CONFIG_FLAGS, "--profile") and "=" in word:
-            flags += word.split("=", 1)
-            last_flag = flags[-2]
-        elif flag := _SETTING_AS_FLAG.match(word):
-            raise UserError(f"a setting has no dashes: write {flag[1]}=VALUE.")
-        elif word.startswith("-"):
+    words = [piece for word in words for piece in _apart(word)]
+    for word, following in pairwise([*words, ""]):
+        if word.startswith("-"):
+            _refuse_setting_as_flag(word, following)
             last_flag = word
-            flags += [] if word in ("--config", "-C") else [word]
+            flags += [] if word in ("--config", "-C", *_CONFIG_FLAGS) else [word]
         elif not last_flag or (_SETTING.match(word) and not _TAKES_PAIRS.fullmatch(last_flag)):
+            settings.append(word)
+        elif last_flag in _CONFIG_FLAGS:
+            files.append(Path(word))
+        elif last_flag in ("--config", "-C"):
             settings.append(word)
         else:
             flags.append(word)
-    return settings, flags
+    if not files and set(_CONFIG_FLAGS) & set(words):
+        raise UserError("--configfile needs the name of a file.")
+    return settings, files, flags
+
+
+def _apart(word: str) -> list[str]:
+    flag = word.partition("=")[0]
+    return word.split("=", 1) if flag in (*_CONFIG_FLAGS, "--config", "--profile") else [word]
+
+
+def _refuse_setting_as_flag(flag: str, following: str) -> None:
+    name, _, value = flag.lstrip("-").partition("=")
+    key, value = name.lower().replace("-", "_"), value or following
+    # Snakemake has a --force and a --cache of its own, which take targets and rules.
+    if key == "force" and value.lower() not in ("true", "false"):
+        return
+    if key == "cache" and value.lower() not in ("warm", "cold"):
+        return
+    if key in KEYS:
+        raise UserError(
+            f"a setting has no dashes: write {key}={value if key == 'cache' else 'VALUE'}."
+        )

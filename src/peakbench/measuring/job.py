@@ -1,7 +1,7 @@
-"""One job of the workflow: carry out an order, show progress, leave a receipt."""
+"""One machine's job: carry out its orders from the plan, and leave their receipts."""
 
-import argparse
 import os
+import shlex
 import signal
 import sys
 import tempfile
@@ -14,31 +14,59 @@ from peakbench.hardware.environment import node_name
 from peakbench.measuring.machine import measure_machine
 from peakbench.moved import moved_names
 from peakbench.storage.files import hold_lock
-from peakbench.storage.receipts import read_order, write_receipt
+from peakbench.storage.receipts import PROGRESS, Job, Order, read_job, write_receipt
+
+_SET_UP = "--set-up"
 
 __getattr__ = moved_names(__name__)
 
 
 def run_job(words: list[str]) -> None:
+    """The words are the plan, the file that says the job is done, and the log."""
+    plan, done, log = (Path(word).absolute() for word in words[:3])
+    job = read_job(plan, done.parent.name)
+    if job.setup and _SET_UP not in words:
+        _run_again_after(job.setup)
     # As an exception, so that the worker and its children are ended on the way out.
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, lambda received, _: sys.exit(128 + received))
-    given = _parser().parse_args(words)
-    order = read_order(given.receipt)
-    terminal = given.progress.open("a", encoding="utf-8") if given.progress else sys.stdout
+    terminal = log.with_name(PROGRESS).open("a", encoding="utf-8") if job.resources else sys.stdout
     # The second is for clusters that give each job a temporary folder of its own.
     for folder in (tempfile.gettempdir(), ".peakbench"):
         lock = Path(folder, f"peakbench-{node_name()}.lock")
         hold_lock(lock, "Another peakbench is measuring on this machine; waiting.", terminal)
-    if given.cpus:
+    if job.resources:
         # Not every Slurm confines a job to the CPUs that it asked for.
-        os.sched_setaffinity(0, allowed_cpus()[: given.cpus])
+        os.sched_setaffinity(0, allowed_cpus()[: int(job.resources["cpus_per_task"] or 1)])
         _shield_workers()
-    conditions = {"allocation": "shared" if given.shared else None, "setup": given.setup}
-    known = {name: text for name, text in conditions.items() if text}
-    with given.log.open("ab") as output:
-        (receipt,) = measure_machine([replace(order, label=given.label)], known, output, terminal)
-    write_receipt(given.receipt, receipt)
+    # Results lie beside `.peakbench`, which a module's prefix moves.
+    os.chdir(done.parents[3])
+    for outdated in done.parents[1].glob("*.faults"):
+        outdated.unlink(missing_ok=True)
+    # Snakemake removes `done` but not this, and runs a job twice only when told to.
+    ran = done.with_suffix(".ran")
+    orders = _orders(job, forced=ran.exists())
+    with log.open("ab") as output:
+        receipts = measure_machine(list(orders.values()), job.conditions, output, terminal)
+    for path, receipt in zip(orders, receipts, strict=True):
+        write_receipt(Path(path), receipt)
+    ran.touch()
+    done.touch()
+
+
+def _orders(job: Job, forced: bool) -> dict[str, Order]:
+    forced = forced or any(order.force for order in job.orders.values())
+    paths = list(job.orders) if forced else job.due
+    return {
+        path: replace(job.orders[path], position=f"{number}/{len(paths)}", force=forced)
+        for number, path in enumerate(paths, 1)
+    }
+
+
+def _run_again_after(setup: list[str]) -> None:
+    lines = ["set -e", *setup, f"cd {shlex.quote(str(Path.cwd()))}", 'exec "$@"']
+    # A login shell, since `module` is a function that the profile defines.
+    os.execvp("bash", ["bash", "-lc", "\n".join(lines), "setup", *sys.orig_argv, _SET_UP])
 
 
 def _shield_workers() -> None:
@@ -47,15 +75,3 @@ def _shield_workers() -> None:
     # This thread keeps it unblocked, which lets the handler run.
     Thread(target=Event().wait, daemon=True).start()
     signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGTERM})
-
-
-def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("receipt", type=Path, help="to be written; the order lies beside it")
-    parser.add_argument("log", type=Path, help="takes what the libraries print")
-    parser.add_argument("--label", required=True, help="starts each progress line")
-    parser.add_argument("--progress", type=Path, help="takes those lines, in a cluster job")
-    parser.add_argument("--cpus", type=int, help="the CPUs of its allocation")
-    parser.add_argument("--shared", action="store_true", help="its allocation is not exclusive")
-    parser.add_argument("--setup", help="a digest of its machine's set-up commands")
-    return parser

@@ -69,10 +69,11 @@ def _build(folder: Path, base: str, wanted: Wanted) -> None:
 
 def _link_peakbench(site: Path) -> None:
     """A wheel that is installed leaves no file to install it from again."""
-    link, package = site / "peakbench", Path(__file__).parents[1].resolve()
-    if link.resolve() != package:
-        link.unlink(missing_ok=True)
-        link.symlink_to(package)
+    for name in ("peakbench", "snakemake_logger_plugin_peakbench"):
+        link, package = site / name, Path(__file__).resolve().parents[2] / name
+        if link.resolve() != package:
+            link.unlink(missing_ok=True)
+            link.symlink_to(package)
     # So that the repeated run can list its needs in turn.
     lines = ["Metadata-Version: 2.1", "Name: peakbench", f"Version: {__version__}"]
     with suppress(metadata.PackageNotFoundError):

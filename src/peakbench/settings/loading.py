@@ -50,6 +50,8 @@ class Settings:
     """What the user gave, as text."""
     chosen: dict[str, Any]
     """The same, parsed. Each name in it must match something."""
+    force: bool = False
+    submit: bool = False
 
 
 def workflow_folder() -> Path:
@@ -71,10 +73,12 @@ def reads_folder_config(files: list[Path]) -> bool:
     return not files and FOLDER_CONFIG.is_file()
 
 
-def load_settings_here(config: Path, files: list[Path], words: Iterable[str]) -> Settings:
-    """As `load_settings`, with the working folder's config where no file is given."""
-    if not reads_folder_config(files):
-        return load_settings(config, files, words)
+def load_settings_here(
+    config: Path, files: list[Path], words: Iterable[str], base: dict[str, Any] | None = None
+) -> Settings:
+    """As `load_settings`, over `base`, or over the working folder's config if none is given."""
+    if base or not reads_folder_config(files):
+        return _layered(config, [base or {}, *map(_with_plugins_beside, files), read_words(words)])
     given, typed = _with_plugins_beside(FOLDER_CONFIG), read_words(words)
     if "study" in _parse(typed):
         # A file that nobody named must not turn the study that was named into something else.
@@ -107,6 +111,8 @@ def _layered(config: Path, texts: list[dict[str, Any]]) -> Settings:
         plugins=merged.get("plugins", ()),
         given={key.strip().lower(): value for given in texts for key, value in given.items()},
         chosen=chosen,
+        force=merged.get("force", False),
+        submit=merged.get("submit", False),
     )
 
 
@@ -184,7 +190,7 @@ def _part_list(value: Any) -> list[dict[str, Any]]:
 
 
 def _parse(given: dict[str, Any]) -> dict[str, Any]:
-    return values.parse_keys(given, _KEYS, "setting")
+    return values.parse_keys(given, KEYS, "setting")
 
 
 _PART_KEYS: dict[str, Any] = {
@@ -196,7 +202,7 @@ _PART_KEYS: dict[str, Any] = {
     "precisions": values.precisions,
     "threads": values.threads,
 }
-_KEYS = _PART_KEYS | {
+KEYS = _PART_KEYS | {
     "gpu": values.gpus,
     "run": values.folder_name,
     "study": lambda value: values.text(value).lower(),
@@ -208,8 +214,7 @@ _KEYS = _PART_KEYS | {
     "budget": values.seconds,
     "patience": values.seconds,
     "cache": values.cache,
-    "energy": values.switch,
-    "retry": values.switch,
+    **dict.fromkeys(("energy", "retry", "force", "submit"), values.switch),
     "plugins": lambda value: () if value == [] else values.items(value, _expanded),
 }
 

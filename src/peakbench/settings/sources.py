@@ -4,7 +4,7 @@ YAML's and Snakemake's own typing would turn `run=007` into 7 and `gpu=False` in
 """
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -69,15 +69,20 @@ def _parse(content: bytes, as_json: bool) -> Any:
     except (yaml.YAMLError, ValueError, TypeError) as error:
         problem = " ".join(str(error).replace('in "<byte string>",', "at").split())[:300]
         raise UserError(f"not valid {'JSON' if as_json else 'YAML'}: {problem}") from None
-    return _as_text(data, 0, iter(range(_MAX_VALUES))) if data is not None else None
+    return as_text(data) if data is not None else None
+
+
+def as_text(value: Any) -> Any:
+    """Lists and mappings of text, from values of any type."""
+    return _as_text(value, 0, iter(range(_MAX_VALUES)))
 
 
 def _as_text(value: Any, depth: int, allowance: Any) -> Any:
     """Also bounds the size, which YAML's aliases can blow up from a few lines."""
     if depth > _MAX_DEPTH or next(allowance, None) is None:
         raise UserError(f"the settings hold over {_MAX_VALUES} values, or are nested too deeply.")
-    if isinstance(value, dict):
-        return {key: _as_text(item, depth + 1, allowance) for key, item in value.items()}
-    if isinstance(value, list):
+    if isinstance(value, Mapping):
+        return {str(key): _as_text(item, depth + 1, allowance) for key, item in value.items()}
+    if isinstance(value, list | tuple):
         return [_as_text(item, depth + 1, allowance) for item in value]
-    return value if isinstance(value, str) else json.dumps(value)
+    return json.dumps(value) if isinstance(value, bool | None) else str(value)

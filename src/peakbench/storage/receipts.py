@@ -1,4 +1,4 @@
-"""A job's order and its receipt: the two small files between the workflow and a supervisor."""
+"""What passes between the workflow and its jobs: the plan's orders, and their receipts."""
 
 import json
 from dataclasses import asdict, dataclass, field
@@ -6,6 +6,9 @@ from pathlib import Path
 
 from peakbench.model.series import Series
 from peakbench.storage.files import write_whole
+
+PROGRESS = "progress.log"
+"""Takes a cluster job's progress lines, beside its log."""
 
 
 @dataclass(frozen=True)
@@ -21,6 +24,21 @@ class Order:
 
 
 @dataclass(frozen=True)
+class Job:
+    """One machine's part of the plan."""
+
+    orders: dict[str, Order]
+    """By the path of their receipts."""
+    due: list[str]
+    """The orders to carry out unless the job is forced."""
+    resources: dict[str, str | int | None] = field(default_factory=dict)
+    """What it asks of Slurm; empty in a local run."""
+    setup: list[str] = field(default_factory=list)
+    conditions: dict[str, str] = field(default_factory=dict)
+    """What bears on its speed and cannot be seen from the node."""
+
+
+@dataclass(frozen=True)
 class Receipt:
     keys: list[str]
     measured: int = 0
@@ -31,13 +49,13 @@ def results_folder(run: str) -> Path:
     return Path("results", run)
 
 
-def write_order(receipt: Path, order: Order) -> None:
-    write_whole(receipt.with_suffix(".order"), json.dumps(asdict(order)))
-
-
-def read_order(receipt: Path) -> Order:
-    data = json.loads(receipt.with_suffix(".order").read_bytes())
-    return Order(**data | {"series": Series.from_dict(data["series"])})
+def read_job(plan: Path, machine: str) -> Job:
+    data = json.loads(plan.read_bytes())["jobs"][machine]
+    orders = {
+        receipt: Order(**order | {"series": Series.from_dict(order["series"])})
+        for receipt, order in data["orders"].items()
+    }
+    return Job(**data | {"orders": orders})
 
 
 def write_receipt(path: Path, receipt: Receipt) -> None:

@@ -1,50 +1,29 @@
-"""Makes the Slurm executor notice every failed allocation, and say why it failed."""
+"""Says why a machine's Slurm job failed, out of Snakemake's account and the job's log."""
 
 import re
-import sys
-from collections.abc import AsyncIterator
+import subprocess
 from contextlib import suppress
-from typing import Any
-
-from peakbench.workflow.slurm import preempted
+from pathlib import Path
 
 _LOG_LINES = 4
 
 
-def explain_failures(executor: Any) -> None:
-    """Snakemake drops the reason when the job is a group, as all of ours are."""
-    log_error = executor.print_job_error
-
-    def explain(submitted: Any, msg: str | None = None, **details: Any) -> None:
-        reason = re.split(r"\s+(?:sbatch call:|Detailed failure reason)", msg or "it failed.")[0]
-        job = next(iter(submitted.job.jobs)) if submitted.job.is_group() else submitted.job
-        lines = [f"peakbench: error: {job.wildcards.machine}: {' '.join(reason.split())}"]
-        if log := (submitted.aux or {}).get("slurm_logfile"):
-            with suppress(OSError):
-                lines += [f"  {line}" for line in _causes(log.read_text(errors="replace"))]
-                lines.append(f"  Its log: {log}")
-        print("\n".join(lines), file=sys.stderr, flush=True)
-        log_error(submitted, msg, **details)
-
-    executor.print_job_error = explain
+def explain_failure(message: str, logs: list[str]) -> str:
+    """`logs` are the job's own, which lies in a folder named after its machine, and Slurm's."""
+    reason = re.split(r"\s*(?:sbatch call:|Detailed failure|Reasons?:|For further)", message)[0]
+    if (job := re.search(r"SLURM-job '(\d+)'", reason)) and _was_preempted(job[1]):
+        reason = f"job {job[1]} was pre-empted."
+    lines = [f"peakbench: error: {Path(logs[0]).parent.name}: {' '.join(reason.split())}"]
+    for log in logs[1:]:
+        with suppress(OSError):
+            text = Path(log).read_text(errors="replace")
+            # What the set-up, the job and Slurm said.
+            said = re.findall(r"^(?:setup|peakbench|\S+: error): .*", text, re.MULTILINE)
+            lines += [f"  {line}" for line in list(dict.fromkeys(said))[:_LOG_LINES]]
+            lines.append(f"  Its log: {log}")
+    return "\n".join(lines)
 
 
-def notice_preemption(executor: Any) -> None:
-    """The plugin waits for a pre-empted job to come back, even where Slurm has ended it."""
-    check = executor.check_active_jobs
-
-    async def still_active(jobs: list[Any]) -> AsyncIterator[Any]:
-        ended = preempted([job.external_jobid for job in jobs]) if jobs else set()
-        for job in jobs:
-            if job.external_jobid in ended:
-                executor.report_job_error(job, msg=f"job {job.external_jobid} was pre-empted.")
-        async for job in check([job for job in jobs if job.external_jobid not in ended]):
-            yield job
-
-    executor.check_active_jobs = still_active
-
-
-def _causes(log: str) -> list[str]:
-    """What the set-up, the jobs and Slurm said, out of Snakemake's account."""
-    said = re.findall(r"^(?:setup|peakbench|\S+: error): .*", log, re.MULTILINE)
-    return list(dict.fromkeys(said))[:_LOG_LINES]
+def _was_preempted(job: str) -> bool:
+    query = ["squeue", "--noheader", "--states=PREEMPTED", f"--jobs={job}"]
+    return bool(subprocess.run(query, capture_output=True).stdout)

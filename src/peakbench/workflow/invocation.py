@@ -1,136 +1,124 @@
-"""Which jobs are due, and what happens before the first and after the last.
+"""What is due, and the names that tell Snakemake so.
 
-A job's output is a receipt, named after everything its cases depend on. So Snakemake reruns
-exactly the jobs that a change touches, and each of those measures only the cases it lacks.
+A series' receipt is named after everything its cases depend on. A job's output keeps its name
+while all its receipts hold, and otherwise gets a new one, which Snakemake then finds missing.
 """
 
 import json
 import sys
+import uuid
 from dataclasses import asdict, replace
 from functools import cache
 from pathlib import Path
 
-from peakbench.hardware.cpu import usable_cpus
 from peakbench.measuring.supervisor import no_gpu_notice
 from peakbench.model.series import Series, digest
-from peakbench.reporting.units import counted
-from peakbench.storage.files import hold_lock, write_whole
-from peakbench.storage.receipts import Order, read_receipt, write_order
-from peakbench.storage.records import Record, discard, read_latest, record_files
-from peakbench.storage.selection import read_run
-from peakbench.workflow.forcing import local_keys, submitted_keys
+from peakbench.settings.writing import spelt_out
+from peakbench.storage.receipts import Job, Order, read_receipt, results_folder
+from peakbench.storage.records import read_latest, record_files
+from peakbench.workflow import slurm
 from peakbench.workflow.plan import Plan
-from peakbench.workflow.preflight import check_local, has_no_gpu, local_identity
-from peakbench.workflow.slurm import allocation_identity, check_submission
+from peakbench.workflow.preflight import has_no_gpu, local_identity
 
 
 class Invocation:
-    """Only the process that the user started has one: a cluster job is told its receipts' names."""
+    """Paths are relative to `base`, which is the working folder but for a module's prefix."""
 
-    def __init__(self, plan: Plan, submitted: bool, forced: bool, preview: bool) -> None:
-        self._plan, self.submitted, self._forced = plan, submitted, forced
-        stored, self._unreadable = read_latest(record_files(plan.results))
-        here = cache(local_identity)
-        versions = cache(lambda library: plan.registry.libraries[library].versions())
-        self.receipts: dict[Path, Series] = {}
-        self._notices: list[str] = []
-        # A preview shows the GPU's jobs anywhere; a run does not start them to find no device.
-        idle = not (submitted or preview) and bool(plan.settings.gpus) and has_no_gpu()
-        for series in plan.series:
-            if idle and series.gpu is not None and not series.gpu_required:
-                self._notices = [no_gpu_notice(series.machine)]
-                continue
-            if submitted:
-                place = allocation_identity(plan.machines[series.machine])
-            else:
-                place = here(plan.registry.libraries[series.library].device)
-            code = plan.code_of(series)
-            stamp = digest(replace(series, plugins=()), code, versions(series.library), place)
-            self.receipts[self._receipt(series, stamp, stored)] = series
+    def __init__(self, plan: Plan, base: Path, submitted: bool, preview: bool) -> None:
+        self.plan, self.base, self.submitted = plan, base, submitted
+        self._work = Path(".peakbench", plan.settings.run)
+        self.results = base / results_folder(plan.settings.run)
+        self._stored, self.unreadable = read_latest(record_files(self.results))
+        self._new_plan = uuid.uuid4().hex[:12]
+        self.receipts: dict[str, dict[str, Series]] = {name: {} for name in plan.machines}
+        self._selection = plan.selection()
+        # A preview shows the GPU's series anywhere; a run does not start them to find no device.
+        self._name_receipts(not (submitted or preview) and has_no_gpu(plan))
         self.due = {
-            path: series for path, series in self.receipts.items() if forced or not path.exists()
+            path: series
+            for receipts in self.receipts.values()
+            for path, series in receipts.items()
+            if self._is_due(path, series)
         }
 
-    def check(self) -> None:
-        (check_submission if self.submitted else check_local)(self._plan)
+    def outputs(self, forced: bool) -> list[str]:
+        """Of the machines' jobs. No allocation is asked for merely to find nothing due."""
+        found = []
+        for machine, receipts in self.receipts.items():
+            due = not self.due.keys().isdisjoint(receipts)
+            # With the command's paths, or Snakemake would run the job again when they change.
+            content = digest(*receipts, sys.executable, __file__)
+            name = self._name(self._work / machine, content, ".done", due)
+            if due or forced or not self.submitted or not name.endswith(self._new_plan):
+                found.append(f"{self._work}/{machine}/{name}.done")
+        return found
 
-    def start(self) -> None:
-        plan = self._plan
-        waiting = f"Another run is writing to {plan.results}; waiting for it."
-        hold_lock(plan.results / ".lock", waiting, sys.stderr)
-        for problem in self._unreadable:
-            print(
-                f"peakbench: warning: {problem} Its cases are measured again as needed; the "
-                f"file stays under {plan.results / 'records'} until you remove it.",
-                file=sys.stderr,
+    def table(self, outputs: list[str]) -> str:
+        """Changes with anything that the table and the page show, or that makes them."""
+        files = Path(__file__).parents[1].rglob("*.*")
+        code = max(path.stat().st_mtime for path in files if path.parent.name != "__pycache__")
+        receipts = [list(each) for each in self.receipts.values()]
+        shown = digest(self._selection, spelt_out(self.plan.settings), receipts, outputs, code)
+        return self._name(self._work, shown, ".faults", due=False)
+
+    def text(self, forced: bool) -> str:
+        """The plan's file."""
+        jobs = {machine: self.job(machine, forced) for machine in self.receipts}
+        whole = {"jobs": jobs, "selection": self._selection, "recipe": self.plan.recipe()}
+        return json.dumps(whole, default=asdict)
+
+    def job(self, machine: str, forced: bool = False) -> Job:
+        plan, receipts = self.plan, self.receipts[machine]
+        plugins = tuple(str(Path(path).absolute()) for path in plan.settings.plugins)
+        retry = plan.settings.retry
+        orders = {
+            path: Order(
+                replace(each, plugins=plugins), retry, "", plan.label(machine, each.name), forced
             )
-        if self._forced:
-            self._discard_selection()
-        for number, (path, series) in enumerate(self.due.items(), 1):
-            write_order(path, Order(series, plan.settings.retry, f"{number}/{len(self.due)}"))
-        selection = replace(plan.selection(), notices=self._notices)
-        draft = {"selection": asdict(selection), "receipts": list(map(str, self.receipts))}
-        write_whole(plan.draft, json.dumps(draft | {"recipe": plan.recipe()}))
-        if self.due:
-            print(self._opening_line(list(self.due.values())), flush=True)
+            for path, each in receipts.items()
+        }
+        job = Job(orders, self.to_measure(machine))
+        return slurm.submitted(job, plan.machines[machine]) if self.submitted else job
 
-    def finish(self) -> bool:
-        """Print the summary, and say whether every row is sound and every figure reached."""
-        plan = self._plan
-        summary = (plan.reports / "summary.txt").read_text(encoding="utf-8").rstrip()
-        print(summary)
-        if not any(receipt and receipt.measured for receipt in map(read_receipt, self.due)):
-            print("Nothing needed measuring. To measure again, add --forceall or another run=NAME.")
-        statuses = {record.result.status for record in read_run(plan.results).records}
-        if statuses - {"ok", "skipped"}:
-            print("To try the failed cases again, add retry=true.")
-        if missed := self._missed_figures():
-            print(f"The run fails, since it misses {len(missed)} of its expected figures.")
-        print(f"Table: {plan.results / 'results.csv'}  Page: {plan.reports / 'index.html'}")
-        return not missed and not statuses & {"wrong", "error"}
+    def to_measure(self, machine: str) -> list[str]:
+        """What is due, with the ceilings, which are sampled again beside it."""
+        receipts, workloads = self.receipts[machine], self.plan.registry.workloads
+        if self.due.keys().isdisjoint(receipts):
+            return []
+        return [p for p, s in receipts.items() if p in self.due or workloads[s.workload].ceiling]
 
-    def _receipt(self, series: Series, stamp: str, stored: dict[str, Record]) -> Path:
-        """The latest attempt's if that still holds, else the next one's."""
+    def _name_receipts(self, without_gpu: bool) -> None:
+        plan, here = self.plan, cache(local_identity)
+        versions = cache(lambda library: plan.registry.libraries[library].versions())
+        code_of = cache(plan.code_of)
+        for series in plan.series:
+            if without_gpu and series.gpu is not None and not series.gpu_required:
+                self._selection = replace(self._selection, notices=[no_gpu_notice(series.machine)])
+                continue
+            if self.submitted:
+                place = slurm.allocation_identity(plan.machines[series.machine])
+            else:
+                place = here(plan.registry.libraries[series.library].device)
+            code = code_of(replace(series, machine="", repeat=1))
+            stamp = digest(replace(series, plugins=()), code, versions(series.library), place)
+            path = f"{self._work}/{series.machine}/{series.name}.{stamp}.receipt"
+            self.receipts[series.machine][path] = series
 
-        def path(attempt: int) -> Path:
-            return self._plan.work / series.machine / series.name / f"{stamp}-{attempt}.receipt"
-
-        attempt = 1
-        while path(attempt + 1).exists():
-            attempt += 1
-        if not path(attempt).exists():
-            return path(attempt)
-        receipt = read_receipt(path(attempt))
-        if receipt is None or any(key not in stored for key in receipt.keys):
-            return path(attempt + 1)
-        results = [stored[key].result for key in receipt.keys]
-        retried = self._plan.settings.retry and any(result.status != "ok" for result in results)
+    def _is_due(self, path: str, series: Series) -> bool:
+        settings, receipt = self.plan.settings, read_receipt(self.base / path)
+        if settings.force or (self.results / f".forced-{series.machine}.json").exists():
+            return True
+        if receipt is None or any(key not in self._stored for key in receipt.keys):
+            return True
+        results = [self._stored[key].result for key in receipt.keys]
         # What mends a GPU, such as a toolkit, need not show in any version we can see.
         unusable = any(result.cause == "unusable_gpu" for result in results)
-        return path(attempt + 1 if retried or unusable else attempt)
+        return unusable or (settings.retry and any(result.status != "ok" for result in results))
 
-    def _discard_selection(self) -> None:
-        """Before any job, so that a forced run that is cut short resumes without the flag."""
-        keys = (submitted_keys if self.submitted else local_keys)(self._plan)
-        discard(record_files(self._plan.results), keys)
-        for path in self.receipts:
-            path.unlink(missing_ok=True)
-
-    def _opening_line(self, due: list[Series]) -> str:
-        opening = f"peakbench: {counted(len(due), 'job')} for run '{due[0].run}'"
-        if self.submitted:
-            names = list(dict.fromkeys(each.machine for each in due))
-            where = ", ".join(names) if len(names) <= 6 else f"{len(names)} machines"
-            return f"{opening}, submitted to {where}."
-        on_cpu = (each.threads or usable_cpus() for each in due if each.gpu is None)
-        counts = ", ".join(map(str, dict.fromkeys(on_cpu)))
-        return f"{opening}, one at a time{f'; CPU threads: {counts}' if counts else ''}."
-
-    def _missed_figures(self) -> list[str]:
-        if not any(machine.expect for machine in self._plan.settings.machines):
-            return []
-        # Imported late: pandas would add half a second to every start.
-        from peakbench.comparing.cluster_notes import missed_figures
-        from peakbench.reporting.table import load_results
-
-        return missed_figures(load_results([self._plan.results]))
+    def _name(self, folder: Path, content: str, suffix: str, due: bool) -> str:
+        """CONTENT-PLAN: with the plan that last made this output, or else a new one."""
+        made = (self.base / folder).glob(f"{content}-*{suffix}")
+        for path in [] if due else sorted(made, key=lambda path: -path.stat().st_mtime):
+            if (self.base / self._work / "plans" / f"{path.stem.partition('-')[2]}.json").exists():
+                return path.stem
+        return f"{content}-{self._new_plan}"

@@ -187,9 +187,14 @@ class _Matrix:
             return rank, self._large[entry], scale, str(entry.size)
 
         return tuple(
-            Step(entry.variant, entry.precision, str(entry.size), self._large[entry])
-            for entry in sorted(entries, key=order)
+            Step(e.variant, e.precision, str(e.size), self._large[e], self._is_implied(e))
+            for e in sorted(entries, key=order)
         )
+
+    def _is_implied(self, entry: Entry) -> bool:
+        expected = (each["case"] for machine in self._settings.machines for each in machine.expect)
+        named = ((case["workload"], case["library"]) for case in expected)
+        return entry not in self._asked and (entry.workload, entry.library) not in named
 
     def _devices(self, library: str) -> tuple[int | None, ...]:
         return self._settings.gpus if self._registry.libraries[library].device == "gpu" else (None,)

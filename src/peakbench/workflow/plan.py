@@ -1,8 +1,6 @@
-"""One invocation's matrix and folders. It follows from the settings alone, so a compute node
-that reads the Snakefile again comes to the same plan."""
+"""One invocation's matrix. It follows from the settings alone, so a login node can make it."""
 
 from dataclasses import replace
-from pathlib import Path
 
 from peakbench.errors import UserError, unknown_name
 from peakbench.hardware.environment import scrub
@@ -11,9 +9,10 @@ from peakbench.model.series import Series
 from peakbench.repeating.recipe import Recipe, recipe_of
 from peakbench.settings.loading import Settings
 from peakbench.settings.machines import fan_out
-from peakbench.storage.receipts import results_folder
 from peakbench.storage.selection import Selection
 from peakbench.workflow.matrix import expand, with_plugins
+
+_OF_ONE_INVOCATION = ("retry", "force", "submit")
 
 
 class Plan:
@@ -29,21 +28,12 @@ class Plan:
         if not self.series:
             raise UserError("the selection has only GPU libraries, and no machine has a `gpu`.")
         self._check_expected_names()
-        self.results = results_folder(settings.run)
-        self.reports = Path("reports", settings.run)
-        self.logs = Path("logs", settings.run)
-        self.work = Path(".peakbench", settings.run)
-        self.draft = self.work / "draft.json"
-        self._rank = {(each.machine, each.name): rank for rank, each in enumerate(self.series)}
+        self._named = {(each.machine, each.name): each for each in self.series}
         self._threads_vary = len({each.threads for each in self.series if each.gpu is None}) > 1
-
-    def rank(self, machine: str, name: str) -> int:
-        """The series' place in the order of running."""
-        return self._rank[machine, name]
 
     def label(self, machine: str, name: str) -> str:
         """Just enough to tell the series from the others."""
-        series = self.series[self.rank(machine, name)]
+        series = self._named[machine, name]
         words = [f"{series.workload} on {series.library}"]
         if series.gpu is None and self._threads_vary:
             words.append(f"{series.threads or 'all'} thread{'' if series.threads == 1 else 's'}")
@@ -54,7 +44,7 @@ class Plan:
         return (f"{machine}: " if len(self.machines) > 1 else "") + ", ".join(words)
 
     def describe(self, machine: str, name: str) -> str:
-        steps = self.series[self.rank(machine, name)].steps
+        steps = self._named[machine, name].steps
         sizes, precisions = (
             ", ".join(dict.fromkeys(getattr(step, field) for step in steps))
             for field in ("size", "precision")
@@ -73,7 +63,9 @@ class Plan:
         """Without its keys, which only the jobs can tell."""
         settings = self.settings
         # Machines are described apart, since their accounts and set-up commands are private.
-        given = {key: value for key, value in settings.given.items() if key != "retry"}
+        given = {
+            key: value for key, value in settings.given.items() if key not in _OF_ONE_INVOCATION
+        }
         if "machines" in given:
             given["machines"] = [machine.name for machine in settings.machines]
         if settings.plugins:

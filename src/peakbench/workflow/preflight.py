@@ -1,10 +1,14 @@
-"""Checks of this machine that only a local run can make before it starts."""
+"""Checks of this machine and its folders, made before a run starts."""
+
+import os
+from pathlib import Path
 
 from peakbench.errors import UserError
 from peakbench.hardware.cpu import describe_cpu, usable_cpus
 from peakbench.hardware.cuda import DriverError, Gpu, visible_gpus
 from peakbench.hardware.environment import describe_environment, speed_variables
 from peakbench.model.series import digest
+from peakbench.storage.selection import check_writable
 from peakbench.workflow.plan import Plan
 
 
@@ -28,6 +32,22 @@ def check_local(plan: Plan) -> None:
         raise UserError("the selection has only GPU libraries, and CUDA shows no device here.")
 
 
+def check_folders(results: Path, reports: Path, work: Path) -> None:
+    """Before anything is measured that could not be kept or shown."""
+    from peakbench.reporting.report import check_report_folder
+
+    for folder in (results, reports, work):
+        check_folder(folder)
+    check_writable(results)
+    check_report_folder(reports)
+
+
+def check_folder(folder: Path) -> None:
+    nearest = next(filter(Path.exists, (folder.absolute(), *folder.absolute().parents)))
+    if not os.access(nearest, os.W_OK):
+        raise UserError(f"cannot write in {nearest}. Run in a folder that you may write to.")
+
+
 def local_identity(device: str) -> str:
     """Changes with anything on this machine that would make its jobs come out differently."""
     gpus = [describe_environment(gpu)["gpu"] for gpu in (_gpus() if device == "gpu" else [])]
@@ -35,10 +55,10 @@ def local_identity(device: str) -> str:
     return digest(describe_cpu()["model"], usable_cpus(), models, speed_variables(device))
 
 
-def has_no_gpu() -> bool:
-    """As opposed to one that works, or a driver that does not."""
+def has_no_gpu(plan: Plan) -> bool:
+    """As opposed to one that works, a driver that does not, or none being wanted."""
     try:
-        return not visible_gpus()
+        return bool(plan.settings.gpus) and not visible_gpus()
     except DriverError:
         return False
 

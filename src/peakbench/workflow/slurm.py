@@ -1,5 +1,6 @@
 """A machine's description as Slurm's executor plugin takes it. The plugin is not imported."""
 
+import os
 import re
 import shlex
 import subprocess
@@ -7,30 +8,30 @@ import sys
 from dataclasses import replace
 from pathlib import Path
 
-from peakbench.errors import UserError
+from peakbench.errors import UserError, quoted
 from peakbench.model.series import digest
 from peakbench.settings.machines import ANY_GPU, Machine
+from peakbench.storage.receipts import Job
 from peakbench.workflow.plan import Plan
 
-# Snakemake drops a resource that is None, but wants a number for memory.
-NO_RESOURCES: dict[str, str | int | None] = {"mem_mb": 0} | dict.fromkeys(
-    ("slurm_partition", "slurm_account", "qos", "constraint", "cpus_per_task", "slurm_extra")
+RESOURCES = (
+    *("slurm_partition", "slurm_account", "qos", "constraint", "slurm_extra"),
+    *("cpus_per_task", "mem_mb", "runtime"),
 )
-# An allocation's jobs are named in one command, which Linux limits to 128 KiB.
-JOBS_AN_ALLOCATION = 400
 # The plugin asks up to three minutes apart, and waits for good on a job that squeue has forgotten.
 _SQUEUE_MEMORY_S = 200
 
 
 def resources(machine: Machine) -> dict[str, str | int | None]:
-    if (asked := machine.allocation) is None:
-        return NO_RESOURCES
+    asked = machine.allocation
+    assert asked is not None
     flags = ["--exclusive"] if asked.exclusive else []
     flags += [f"--nodelist={node}" for node in asked.nodes]
     if machine.gpu:
         # The plugin's own GPU resources refuse a type with a hyphen, such as a100-80gb.
         flags.append(f"--gpus-per-node={'' if machine.gpu == ANY_GPU else f'{machine.gpu}:'}1")
     return {
+        "runtime": asked.time,
         "mem_mb": asked.memory,
         "slurm_partition": asked.partition,
         "slurm_account": asked.account,
@@ -41,21 +42,13 @@ def resources(machine: Machine) -> dict[str, str | int | None]:
     }
 
 
-def launcher(machine: Machine) -> list[str]:
-    """Words that run the command after them in the machine's set-up."""
-    if machine.allocation is None or not machine.allocation.setup:
-        return []
-    lines = ["set -e", *machine.allocation.setup, f"cd {shlex.quote(str(Path.cwd()))}", 'exec "$@"']
-    # A login shell, since `module` is a function that the profile defines.
-    return ["bash", "-lc", "\n".join(lines), "setup"]
-
-
-def node_options(machine: Machine) -> list[str]:
-    """What scripts/measure.py must know of its allocation."""
-    if (asked := machine.allocation) is None:
-        return []
-    options = [f"--cpus={asked.cpus}", *([] if asked.exclusive else ["--shared"])]
-    return options + ([f"--setup={digest(asked.setup)}"] if asked.setup else [])
+def submitted(job: Job, machine: Machine) -> Job:
+    """The job as it runs in the machine's allocation."""
+    asked = machine.allocation
+    assert asked is not None
+    conditions = {} if asked.exclusive else {"allocation": "shared"}
+    conditions |= {"setup": digest(asked.setup)} if asked.setup else {}
+    return replace(job, resources=resources(machine), setup=[*asked.setup], conditions=conditions)
 
 
 def allocation_identity(machine: Machine) -> str:
@@ -83,8 +76,17 @@ def check_submission(plan: Plan) -> None:
         )
 
 
-def status_command() -> str:
-    """squeue where it remembers jobs for long enough, since it needs no accounting."""
+def check_words(words: list[str]) -> None:
+    """Snakemake sends them to a node through a shell, and quotes them as Python would."""
+    for word in words:
+        if "'" in word and set(word) & set('"$`'):
+            raise UserError(
+                f"Snakemake cannot pass the quotes in {quoted(word)} to a node. Put the setting in "
+                "a config file, or submit with `peakbench run`."
+            )
+
+
+def check_slurm() -> None:
     try:
         shown = subprocess.run(["scontrol", "show", "config"], capture_output=True, text=True)
     except FileNotFoundError:
@@ -92,17 +94,18 @@ def status_command() -> str:
     if shown.returncode:
         raise UserError(f"Slurm does not answer: {shown.stderr.strip()}")
     found = re.search(r"^MinJobAge\s*= (\d+)", shown.stdout, re.MULTILINE)
-    if not found or not 0 < int(found[1]) < _SQUEUE_MEMORY_S:
-        return "squeue"
-    if "accounting_storage/slurmdbd" in shown.stdout:
-        return "sacct"
-    raise UserError(
-        f"this Slurm has no accounting and forgets a job after {found[1]} s, so its end could "
-        f"go unseen. It needs MinJobAge={_SQUEUE_MEMORY_S} or more."
-    )
+    forgets = found is not None and 0 < int(found[1]) < _SQUEUE_MEMORY_S
+    if found and forgets and "accounting_storage/slurmdbd" not in shown.stdout:
+        raise UserError(
+            f"this Slurm has no accounting and forgets a job after {found[1]} s, so its end could "
+            f"go unseen. It needs MinJobAge={_SQUEUE_MEMORY_S} or more."
+        )
 
 
-def preempted(jobs: list[str]) -> set[str]:
-    """Those that Slurm has ended for good: one that it requeues is pending instead."""
-    query = ["squeue", "-h", "--states=PREEMPTED", "--format=%i", f"--jobs={','.join(jobs)}"]
-    return set(subprocess.run(query, capture_output=True, text=True).stdout.split())
+def prepare_environment(wrappers: Path) -> None:
+    """Jobs inherit it. The wrappers say what they mend."""
+    os.environ["SQUEUE_ALL"] = "1"
+    for name in ("SLURM_CONF", "SLURM_CONF_SERVER"):
+        os.environ[f"PEAKBENCH_{name}"] = os.environ.get(name, "")
+    if str(wrappers) not in os.get_exec_path():
+        os.environ["PATH"] = os.pathsep.join([str(wrappers), *os.get_exec_path()])

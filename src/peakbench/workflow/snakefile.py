@@ -1,200 +1,150 @@
-"""Ties the plan to Snakemake's raw settings, its flags and its job groups.
+"""What the Snakefile and its rules ask for: folders, names, resources and the hooks."""
 
-Only this module, `failures` and `terminal` reach into Snakemake's insides.
-"""
-
-import json
 import os
 import shlex
 import sys
-import uuid
-from collections import Counter
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Mapping
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
-from peakbench.errors import exit_on_user_error
+from peakbench.errors import UserError, exit_on_user_error
 from peakbench.measuring.connection import OWNER_VARIABLE
-from peakbench.settings.loading import FOLDER_CONFIG, load_settings_here, reads_folder_config
-from peakbench.workflow import slurm
-from peakbench.workflow.failures import explain_failures, notice_preemption
+from peakbench.model.series import digest
+from peakbench.settings.loading import workflow_folder
+from peakbench.storage.files import hold_lock
+from peakbench.storage.receipts import PROGRESS, read_job, results_folder
+from peakbench.workflow import messages, slurm
+from peakbench.workflow.command_line import CommandLine
+from peakbench.workflow.config import settings_of
 from peakbench.workflow.invocation import Invocation
 from peakbench.workflow.plan import Plan
+from peakbench.workflow.preflight import check_folders, check_local
 from peakbench.workflow.relay import Relay
-from peakbench.workflow.terminal import quieten
 
-_PACKED = "packed_settings="
+_RUN_VARIABLE = "PEAKBENCH_RUN"
+_EVERY_CORE = 10_000
 
 
 class Wiring:
-    """What the rules ask for. Snakemake settles its executor and flags only after it has read
-    the Snakefile, so whatever depends on them is a function, called while it builds the DAG."""
+    """A Snakemake that is started for one job, as on a node, plans nothing: it reads the plan."""
 
-    def __init__(self, workflow: Any) -> None:
-        self._workflow = workflow
+    def __init__(self, config: Mapping[str, Any]) -> None:
         os.environ[OWNER_VARIABLE] = str(os.getpid())
-        # Scoped to one machine in the Snakefile: one measurement at a time, whatever --cores says.
-        workflow.register_resource("measurement", 1)
-        output = workflow.output_settings
-        if workflow.is_main_process and not (
-            output.dryrun or output.verbose or output.printshellcmds
-        ):
-            quieten()
-        given = workflow.config_settings
-        with exit_on_user_error():
-            files = [Path(os.path.relpath(path)) for path in given.configfiles]
-            words = given.config_args or []
-            words = _unpacked(words) if workflow.remote_exec else words
-            config = Path(workflow.basedir) / "config"
-            if workflow.is_main_process and reads_folder_config(files):
-                print(f"peakbench: reading {FOLDER_CONFIG}", file=sys.stderr)
-            self.plan = Plan(load_settings_here(config, files, words))
-        # Named afresh, so that no other invocation's flag can pass for this one's.
-        self.tabulated = f"{self.plan.work}/tabulated-{uuid.uuid4().hex[:8]}"
-        self._on_cluster = any(machine.allocation for machine in self.plan.settings.machines)
+        self._asked = asked = CommandLine.read()
+        self._submitted, self._forced = asked.submits, asked.forceall
+        # By config, since a workflow may use this one as a module more than once.
+        variable = f"{_RUN_VARIABLE}_{digest(repr(config))}"
+        if not asked.spawned:
+            with exit_on_user_error():
+                self._make_plan(config)
+            os.environ[variable] = os.environ[_RUN_VARIABLE] = self._plan.settings.run
+        run = os.environ.get(variable, os.environ.get(_RUN_VARIABLE, "default"))
+        self.results, self.reports = results_folder(run), Path("reports", run)
+        self.logs, self.work = Path("logs", run), Path(".peakbench", run)
+        self.measured: list[str] = []
+        self.table = "0-0"
+        # Snakemake lowers this to its cores, so that no other job runs beside a measurement.
+        self.threads = 1 if self._submitted else _EVERY_CORE
         self._relay: Relay | None = None
 
-    def receipts(self, wildcards: Any) -> list[str]:
-        return [str(path) for path in self._invocation.receipts]
+    def survey(self, plan_file: str) -> None:
+        """Find what is due. `plan_file` is the plan's pattern, with any module's prefix."""
+        if self._asked.spawned:
+            return
+        base, preview = Path(plan_file).parents[3], self._asked.preview
+        with exit_on_user_error():
+            self._invocation = found = Invocation(self._plan, base, self._submitted, preview)
+            self.measured = found.outputs(self._forced or "measure" in self._asked.forcerun)
+            self.table = found.table(self.measured)
+            if not preview and (self._forced or not (base / self._faults).exists()):
+                check_folders(base / self.results, base / self.reports, base / self.work)
+            if self._submitted and self.measured and not preview:
+                slurm.check_slurm()
+                slurm.prepare_environment(workflow_folder() / "scripts" / "slurm")
 
-    def priority(self, wildcards: Any) -> int:
-        return len(self.plan.series) - self.plan.rank(wildcards.machine, wildcards.series)
+    @property
+    def plan_file(self) -> str:
+        return f"{self.work}/plans/{self.table.partition('-')[2]}.json"
 
-    def cases(self, wildcards: Any) -> str:
-        return self.plan.describe(wildcards.machine, wildcards.series)
-
-    def group(self, wildcards: Any) -> str:
-        """The job's allocation. Snakemake ignores groups in a local run."""
-        name = self._groups[wildcards.machine, wildcards.series]
-        settings = self._workflow.group_settings
-        # Jobs that do not depend on each other share a group only if it may have many parts.
-        if settings and name not in settings.group_components:
-            parts = dict.fromkeys(self._groups.values(), slurm.JOBS_AN_ALLOCATION)
-            settings.group_components = parts
-        return name
-
-    def resources(self) -> dict[str, Callable[[Any], Any]]:
-        if not self._on_cluster:
-            return {}
-        asked = {name: partial(self._resource, name) for name in slurm.NO_RESOURCES}
-        return asked | {"runtime": self._runtime}
+    @cached_property
+    def plan_text(self) -> str:
+        return self._invocation.text(self._forced or self._plan.settings.force)
 
     def script(self, name: str) -> Callable[[Any], str]:
         """A function, since Snakemake would take braces in a plain path for wildcards."""
-        path = f"{self._workflow.basedir}/scripts/{name}"
         # -P keeps the script's folder off the import path.
-        return lambda wildcards: shlex.join([sys.executable, "-P", path])
+        words = [sys.executable, "-P", str(workflow_folder() / "scripts" / name)]
+        return lambda wildcards: shlex.join(words)
 
-    def launcher(self, wildcards: Any) -> str:
-        machine = self.plan.machines[wildcards.machine]
-        return shlex.join(slurm.launcher(machine) if self._workflow.remote_exec else [])
+    def series(self, wildcards: Any) -> list[str]:
+        machine = wildcards.machine
+        found = {} if self._asked.spawned else self._invocation.receipts[machine]
+        return [f"{self.work}/series/{machine}/{s.name}.{wildcards.plan}" for s in found.values()]
 
-    def options(self, wildcards: Any) -> str:
-        options = [f"--label={self.plan.label(wildcards.machine, wildcards.series)}"]
-        if self._workflow.remote_exec:
-            options += slurm.node_options(self.plan.machines[wildcards.machine])
-            options.append(f"--progress={self._progress_file(wildcards.machine)}")
-        return shlex.join(options)
+    def cases(self, wildcards: Any) -> str:
+        kept = not self._forced and (wildcards.machine, wildcards.series) not in self._due
+        return self._plan.describe(wildcards.machine, wildcards.series) + "; measured before" * kept
+
+    @property
+    def resources(self) -> dict[str, Callable[..., Any]]:
+        def resource(name: str, wildcards: Any, input: Any) -> Any:
+            if self._asked.spawned:
+                return read_job(Path(input.plan), wildcards.machine).resources.get(name)
+            return slurm.resources(self._plan.machines[wildcards.machine])[name]
+
+        on_cluster = self._submitted or self._asked.spawned
+        return {name: partial(resource, name) for name in slurm.RESOURCES if on_cluster}
 
     def on_start(self) -> None:
-        invocation, scheduler = self._invocation, self._workflow.scheduler
-        if not invocation.submitted:
-            # Each job would leave it one more timer that wakes every second, beside the timing.
-            scheduler.job_rate_limiter = None
+        """Hooks run only in the main Snakefile, so a parent's own rule `measure` forces nothing."""
+        found = self._invocation
+        self._forced |= "measure" in self._asked.forcerun
         with exit_on_user_error():
-            invocation.check()
-            submitting = invocation.submitted and invocation.due
-            if submitting and self._workflow.executor_plugin.name == "slurm":
-                self._workflow.executor_settings.status_command = slurm.status_command()
-                explain_failures(scheduler._executor)
-                notice_preemption(scheduler._executor)
-            invocation.start()
-            if submitting:
-                given = self._workflow.config_settings
-                given.config_args = _packed(given.config_args or [])
-                self._relay = Relay(map(self._progress_file, self.plan.machines))
+            if self._asked.touch:
+                raise UserError("--touch cannot make results, and finished cases need no marking.")
+            waiting = f"Another run is writing to {self.results}; waiting for it."
+            self._lock = hold_lock(self.results / ".lock", waiting, sys.stderr)
+            self._started = time.time()
+            messages.say_opening(found, self._forced)
+            if self._submitted:
+                self._relay = Relay(self.logs / name / PROGRESS for name in found.receipts)
 
     def on_success(self) -> None:
-        self._stop_relay()
-        # With a target of the user's own, such as --until, the summary would be an older run's.
-        if not any(job.rule.name == "report" for job in self._workflow.dag.finished_jobs):
-            return
-        with exit_on_user_error():
-            if not self._invocation.finish():
-                raise SystemExit(1)
+        self._finish()
 
     def on_error(self) -> None:
-        self._stop_relay()
-        print(
-            f"peakbench: the run stopped early; its logs are in {self.plan.logs} and .snakemake. "
-            "Finished cases are kept, and the same command carries on"
-            f"{' if you leave out the force' if self._forced else ''}.",
-            file=sys.stderr,
-        )
+        if not self._finish():
+            messages.say_stopped(self.logs, self._forced or self._plan.settings.force)
 
-    @cached_property
-    def _invocation(self) -> Invocation:
-        return Invocation(self.plan, self._submitted, self._forced, self._preview)
-
-    @property
-    def _preview(self) -> bool:
-        """A dry run, or a picture of the DAG."""
-        return self._workflow.dryrun or self._workflow.executor_plugin is None
+    def _make_plan(self, config: Mapping[str, Any]) -> None:
+        self._plan = plan = Plan(settings_of(config, self._asked))
+        self._submitted |= plan.settings.submit
+        if self._submitted:
+            slurm.check_submission(plan)
+            slurm.check_words(
+                [*map(str, config.values())] if plan.settings.submit else self._asked.words
+            )
+        elif not self._asked.preview:
+            check_local(plan)
 
     @property
-    def _submitted(self) -> bool:
-        workflow = self._workflow
-        if self._preview:
-            # A dry run hides the executor that was asked for, but not its --jobs.
-            return self._on_cluster and workflow.resource_settings.nodes is not None
-        return not workflow.local_exec
-
-    @property
-    def _forced(self) -> bool:
-        asked = self._workflow.dag_settings
-        forced = asked.forceall or "measure" in (asked.forcerun or ())
-        return forced and not self._workflow.touch
+    def _faults(self) -> Path:
+        return self.work / f"{self.table}.faults"
 
     @cached_property
-    def _groups(self) -> dict[tuple[str, str], str]:
-        counts, groups = Counter[str](), {}
-        for series in self.plan.series:
-            part = counts[series.machine] // slurm.JOBS_AN_ALLOCATION + 1
-            groups[series.machine, series.name] = f"{series.machine}-{part}"
-            counts[series.machine] += 1
-        return groups
+    def _due(self) -> set[tuple[str, str]]:
+        return {(each.machine, each.name) for each in self._invocation.due.values()}
 
-    @cached_property
-    def _timekeepers(self) -> set[tuple[str, str]]:
-        """One due job of each group."""
-        due = ((series.machine, series.name) for series in self._invocation.due.values())
-        return set({self._groups[job]: job for job in due}.values())
-
-    def _resource(self, name: str, wildcards: Any) -> Any:
-        if self._workflow.is_main_process and not self._submitted:
-            return slurm.NO_RESOURCES[name]
-        return slurm.resources(self.plan.machines[wildcards.machine])[name]
-
-    def _runtime(self, wildcards: Any) -> int:
-        """Snakemake adds up the times of a group's jobs, so one of them asks for it all."""
-        allocation = self.plan.machines[wildcards.machine].allocation
-        if not (allocation and self._workflow.is_main_process and self._submitted):
-            return 0
-        return allocation.time if (wildcards.machine, wildcards.series) in self._timekeepers else 0
-
-    def _progress_file(self, machine: str) -> Path:
-        return self.plan.logs / machine / "progress.log"
-
-    def _stop_relay(self) -> None:
+    def _finish(self) -> bool:
+        """Print the summary if it is this selection's, which it is not after --until."""
         if self._relay is not None:
             self._relay.stop()
-
-
-def _packed(words: list[str]) -> list[str]:
-    """Snakemake sends the settings to a node through a shell, and quotes them as Python would."""
-    return [_PACKED + json.dumps(words).encode().hex()]
-
-
-def _unpacked(words: list[str]) -> list[str]:
-    return json.loads(bytes.fromhex(words[0].removeprefix(_PACKED)))
+        made = (self._faults, self.results / "run.json")
+        summary = self.reports / "summary.txt"
+        current = all(map(Path.exists, (*made, summary)))
+        if current := current and summary.stat().st_mtime >= made[1].stat().st_mtime:
+            messages.say_closing(self._invocation, summary, self._started)
+        os.close(self._lock)
+        return current

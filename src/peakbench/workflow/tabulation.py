@@ -1,34 +1,52 @@
-"""Turns the jobs' receipts into the run's selection, its recipe and its table."""
+"""Turns the plan and its receipts into the run's selection, its recipe and its table."""
 
 import json
 from dataclasses import replace
 from pathlib import Path
 
+from peakbench.comparing.cluster_notes import missed_figures
 from peakbench.errors import UserError
 from peakbench.repeating.recipe import write_recipe
-from peakbench.reporting.table import load_results, write_csv
+from peakbench.reporting.table import Results, impossible_rows, load_results, write_csv
+from peakbench.reporting.units import counted
+from peakbench.storage.files import write_whole
 from peakbench.storage.receipts import read_receipt
 from peakbench.storage.records import read_latest, record_files
 from peakbench.storage.selection import Selection, write_selection
 
 
-def tabulate(draft_file: Path, csv: Path) -> None:
-    draft = json.loads(draft_file.read_bytes())
-    keys, notices = [], draft["selection"]["notices"]
-    for path in draft["receipts"]:
-        receipt = read_receipt(Path(path))
+def tabulate(plan_file: Path, csv: Path, faults: Path) -> None:
+    """`faults` says why the run fails, and is empty if it does not."""
+    plan, base = json.loads(plan_file.read_bytes()), plan_file.parents[3]
+    keys, notices = [], plan["selection"]["notices"]
+    for path in (path for job in plan["jobs"].values() for path in job["orders"]):
+        receipt = read_receipt(base / path)
         if receipt is None:
             raise UserError(f"{path} cannot be read. Run the same command again.")
         keys += receipt.keys
         notices += receipt.notices
-    # Only a forced run beside this one, cut short, can have taken records away.
     if absent := set(keys) - read_latest(record_files(csv.parent))[0].keys():
         raise UserError(f"{len(absent)} cases have lost their records. Run the same command again.")
     selection = replace(
-        Selection(**draft["selection"]),
+        Selection(**plan["selection"]),
         keys=list(dict.fromkeys(keys)),
         notices=list(dict.fromkeys(notices)),
     )
-    write_recipe(csv.parent, draft.get("recipe", {}))
+    # Each stands for a table that is about to go.
+    for outdated in faults.parent.glob("*.faults"):
+        outdated.unlink(missing_ok=True)
+    write_recipe(csv.parent, plan["recipe"])
     write_selection(csv.parent, selection)
-    write_csv(load_results([csv.parent]).table, csv)
+    results = load_results([csv.parent])
+    write_csv(results, csv)
+    write_whole(faults, _faults(results))
+
+
+def _faults(results: Results) -> str:
+    flagged = len(impossible_rows(results))
+    failed = sum(row.status in ("wrong", "error") for row in results.cases)
+    reasons = [f"it has {counted(failed, 'wrong or failed case')}"] if failed else []
+    reasons += [f"it has {counted(flagged, 'impossible rate')}"] if flagged else []
+    if missed := missed_figures(results):
+        reasons.append(f"it misses {len(missed)} of its expected figures")
+    return f"The run fails, since {' and '.join(reasons)}.\n" if reasons else ""

@@ -2,7 +2,7 @@
 
 import sys
 
-if any("snakemake" in word for word in sys.orig_argv[1:4]):
+if {"snakemake", "peakbench", "api.py"} & set(sys.orig_argv[1:4]):
     from peakbench.workflow.matrix import _Matrix
 
     add_ceilings = _Matrix.add_ceilings

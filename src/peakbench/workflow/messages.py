@@ -1,0 +1,65 @@
+"""What a run says before its first job and after its last."""
+
+import csv
+import sys
+from pathlib import Path
+
+from peakbench.hardware.cpu import usable_cpus
+from peakbench.measuring.placement import missing_reason
+from peakbench.storage.receipts import read_receipt
+from peakbench.workflow.invocation import Invocation
+
+
+def say_opening(found: Invocation, forced: bool) -> None:
+    for problem in found.unreadable:
+        _warn(
+            f"{problem} Its cases are measured again as needed; the file stays under "
+            f"{found.results / 'records'} until you remove it."
+        )
+    due = [
+        receipts[path]
+        for machine, receipts in found.receipts.items()
+        for path in (receipts if forced else found.to_measure(machine))
+    ]
+    if not due:
+        return
+    opening = f"peakbench: {len(due)} series for run '{due[0].run}'"
+    if found.submitted:
+        on_gpu = dict.fromkeys(each.library for each in due if each.gpu is not None)
+        for name in on_gpu:
+            if reason := missing_reason(found.plan.registry.libraries[name]):
+                _warn(f"the GPU's rows of {name} will be skipped: {reason}")
+        names = list(dict.fromkeys(each.machine for each in due))
+        where = ", ".join(names) if len(names) <= 6 else f"{len(names)} machines"
+        print(f"{opening}, submitted to {where}.", flush=True)
+    else:
+        on_cpu = (each.threads or usable_cpus() for each in due if each.gpu is None)
+        counts = ", ".join(map(str, dict.fromkeys(on_cpu)))
+        print(
+            f"{opening}, one at a time{f'; CPU threads: {counts}' if counts else ''}.", flush=True
+        )
+
+
+def say_closing(found: Invocation, summary: Path, started: float) -> None:
+    print(summary.read_text(encoding="utf-8").rstrip())
+    paths = (Path(path) for receipts in found.receipts.values() for path in receipts)
+    fresh = (path for path in paths if str(path) in found.due or path.stat().st_mtime >= started)
+    if not any(receipt and receipt.measured for receipt in map(read_receipt, fresh)):
+        print("Nothing needed measuring. To measure again, add --forceall or another run=NAME.")
+    table = found.results / "results.csv"
+    with table.open(encoding="utf-8", newline="") as file:
+        if {row["status"] for row in csv.DictReader(file)} - {"ok", "skipped"}:
+            print("To try the failed cases again, add retry=true.")
+    print(f"Table: {table}  Page: {summary.with_name('index.html')}")
+
+
+def say_stopped(logs: Path, forced: bool) -> None:
+    print(
+        f"peakbench: the run stopped early; its logs are in {logs} and .snakemake. Finished cases "
+        f"are kept, and the same command carries on{' if you leave out the force' * forced}.",
+        file=sys.stderr,
+    )
+
+
+def _warn(text: str) -> None:
+    print(f"peakbench: warning: {text}", file=sys.stderr)
