@@ -1,13 +1,13 @@
-"""The workflow on a real Slurm without accounting: nodes cpu1, gpu1 and gpu2, with fake GPUs."""
+"""The workflow on a real Slurm, as an ordinary user: nodes cpu1, gpu1 and gpu2, with fake GPUs."""
 
 import json
 import os
 import re
 import signal
-import subprocess
+import sys
 import time
 
-from workflow.project import PLUGIN, ROOT, SETTINGS, SNAKEMAKE, finish, wait_until
+from workflow.project import PEAKBENCH, PLUGIN, ROOT, SETTINGS, SNAKEMAKE, finish, wait_until
 
 QUICK = ("--slurm-init-seconds-before-status-checks", "1")
 SUBMIT = ("--profile", "profiles/slurm", *QUICK)
@@ -30,6 +30,8 @@ def visible_gpus():
 
 placement.visible_gpus = visible_gpus
 """
+ONE_CASE = ("workloads=one", "sizes=8")
+PLAIN = "machines={plain: {partition: cpu, cpus: 1, memory: 3G}}"
 TWO_PARTITIONS = """
 machines:
   plain:
@@ -44,14 +46,10 @@ machines:
 """
 
 
-def slurm(cluster, *command):
-    done = subprocess.run([*cluster.prefix, *command], capture_output=True, text=True, check=True)
-    return done.stdout
-
-
 def allocations(cluster):
-    lines = slurm(cluster, "scontrol", "-o", "show", "job").splitlines()
-    return [dict(re.findall(r"(\S+?)=(\S*)", line)) for line in lines if line.startswith("JobId")]
+    lines = cluster.slurm("scontrol", "--all", "-o", "show", "job").splitlines()
+    ours = [line for line in lines if f"WorkDir={cluster.folder}" in line]
+    return [dict(re.findall(r"(\S+?)=(\S*)", line)) for line in ours]
 
 
 def test_two_partitions_and_a_node_list(cluster):
@@ -90,6 +88,7 @@ def test_two_partitions_and_a_node_list(cluster):
     assert (found["hardware"], found["gpu_uuid"]) == ("Fake", "GPU-0")
     assert float(found["peak_gbps"]) == 1000
     assert "should have GPU 0" in rows["fast.gpu2", "gpu"]["reason"]
+    assert "the GPU's rows of absent will be skipped" in said.partition("submitted to")[0]
     assert re.search(r"\] fast\.gpu2: one on numpy +1 ok", said)
 
     assert "plain ran without an exclusive allocation" in said
@@ -116,7 +115,7 @@ def test_a_cancelled_job_is_resumed_and_a_forced_one_starts_over(cluster):
     # Slurm's signal may reach the worker first, which must not make the case an error.
     os.kill(cluster.calls()[-1][1], signal.SIGTERM)
     time.sleep(1)
-    slurm(cluster, "scancel", job["JobId"])
+    cluster.slurm("scancel", job["JobId"])
     said = finish(process, 1)
     assert "CANCELLED" in said
     assert "the same command carries on" in said
@@ -137,10 +136,11 @@ def test_a_cancelled_job_is_resumed_and_a_forced_one_starts_over(cluster):
 
 def test_a_preempted_job_ends_the_run(cluster):
     cluster.write("hold-8")
-    process = cluster.start(*SUBMIT, "machines={plain: {partition: cpu, cpus: 1, memory: 3G}}")
+    process = cluster.start(*SUBMIT, PLAIN)
     cluster.wait_for_case("one:8")
-    slurm(cluster, "sbatch", "-p", "urgent", "--exclusive", "-o", "/dev/null", "--wrap", "true")
-    assert "plain: job 1 was pre-empted" in finish(process, 1)
+    [job] = allocations(cluster)
+    cluster.slurm("sbatch", "-p", "urgent", "--exclusive", "-o", "/dev/null", "--wrap", "true")
+    assert f"plain: job {job['JobId']} was pre-empted" in finish(process, 1)
 
 
 def test_a_refused_submission_and_a_failed_set_up_give_their_reasons(cluster):
@@ -156,3 +156,49 @@ def test_a_refused_submission_and_a_failed_set_up_give_their_reasons(cluster):
 def test_a_machine_must_be_described_to_be_submitted(cluster):
     assert "'local' has no partition" in cluster.run(*SUBMIT, status=2)
     assert allocations(cluster) == []
+
+
+def test_a_job_in_a_hidden_partition_is_seen_to_end_and_reads_no_config(cluster):
+    blocker = ("--parsable", "-p", "cpu", "--exclusive", "-o", "/dev/null", "--wrap", "sleep 200")
+    blocking = cluster.slurm("sbatch", *blocker).strip()
+    process = cluster.start(*SUBMIT, *ONE_CASE, PLAIN.replace("cpu,", "secret,"))
+    wait_until(lambda: len(allocations(cluster)) == 2 or process.poll() is not None)
+    cluster.write("tiny.yaml", "[")
+    cluster.slurm("scancel", blocking)
+    finish(process)
+    assert cluster.column("status") == {"one:8": "ok"}
+
+
+def test_a_slurm_that_keeps_jobs_for_ever_needs_no_accounting(cluster_without_accounting):
+    cluster = cluster_without_accounting
+    cluster.claim_min_job_age(0)
+    cluster.run(*SUBMIT, *ONE_CASE, PLAIN)
+    assert cluster.column("status") == {"one:8": "ok"}
+
+
+def test_a_cancelled_job_that_only_accounting_remembers_ends_the_run(cluster):
+    cluster.claim_min_job_age(2)
+    process = cluster.start(*SUBMIT, PLAIN.replace("cpus: 1", "cpus: 1, setup: sleep 200"))
+    wait_until(lambda: allocations(cluster))
+    [job] = allocations(cluster)
+    cluster.slurm("scancel", job["JobId"])
+    assert "CANCELLED" in finish(process, 1)
+    assert "CANCELLED by 4242" in cluster.slurm("sacct", "-XPo", "state", "-j", job["JobId"])
+
+
+def test_a_dry_run_refuses_what_submission_would(cluster):
+    assert "has one GPU" in cluster.run(*SUBMIT, PLAIN, "gpu=0,1", "-n", status=2)
+
+
+def test_a_strict_umask_does_not_lock_out_the_next_user(cluster):
+    lock = "from peakbench.storage.files import *; hold_lock(Path('machine.lock'), '', None)"
+    for user in ("alice", "bob"):
+        cluster.become(user)
+        cluster.slurm("sh", "-c", 'umask 077; exec "$@"', "sh", sys.executable, "-c", lock)
+    assert (cluster.folder / "machine.lock").stat().st_uid == 4242
+
+
+def test_a_read_only_folder_is_named(cluster):
+    cluster.folder.chmod(0o555)
+    for command in (PEAKBENCH, [*SNAKEMAKE, "--cores", "1"]):
+        assert f"cannot write in {cluster.folder}" in cluster.run(command=command, status=2)

@@ -3,6 +3,7 @@
 import fcntl
 import os
 import uuid
+from contextlib import suppress
 from pathlib import Path
 from typing import TextIO
 
@@ -34,6 +35,10 @@ def hold_lock(path: Path, waiting_message: str, terminal: TextIO) -> int:
     except PermissionError:
         # Another user's file in a shared folder: reading is enough to lock it.
         descriptor = os.open(path, os.O_RDONLY | os.O_NOFOLLOW)
+    # Whatever the umask, the next user must open it too. A link to some other file stays as it is.
+    if (status := os.fstat(descriptor)).st_nlink == 1 and not status.st_size:
+        with suppress(OSError):
+            os.fchmod(descriptor, 0o666)
     try:
         fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
     except BlockingIOError:
