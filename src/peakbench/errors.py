@@ -22,10 +22,18 @@ def quoted(value: object) -> str:
 
 def unknown_name(kind: str, name: str, known: Iterable[str]) -> UserError:
     choices = sorted(set(known))
-    nearest = difflib.get_close_matches(name[:100].lower(), choices, n=1, cutoff=0.5)
+    typed = name[:100].lower()
+    # fp8 is no slip for fp64, nor bf16 for fp16: a slip keeps digits, and a short name's start.
+    alike = [each for each in choices if _digits(each) == _digits(typed)]
+    alike = [each for each in alike if each[:1].lower() == typed[:1] or len(each) > 4]
+    nearest = difflib.get_close_matches(typed, alike, n=1, cutoff=0.75)
     hint = f" Did you mean '{nearest[0]}'?" if nearest else ""
     listed = ", ".join(choices[:30]) + (", ..." if len(choices) > 30 else "")
     return UserError(f"unknown {kind} {quoted(name)}.{hint}\nKnown: {listed}")
+
+
+def _digits(name: str) -> list[str]:
+    return sorted(filter(str.isdigit, name))
 
 
 @contextmanager

@@ -73,6 +73,20 @@ def test_a_slip_in_an_expected_figure_is_an_error():
         example(f"machines={{a: {{expect: {GEMM | {'workload': 'gem'}}}}}}")
 
 
+def test_a_complex_precision_in_an_expected_figure_is_only_for_complex_arrays():
+    with pytest.raises(UserError, match="expect: gemm has no complex64"):
+        example(f"machines={{a: {{expect: {GEMM | {'precision': 'complex64'}}}}}}")
+    fft = GEMM | {"workload": "fft", "precision": "complex64"}
+    [published] = example(f"machines={{a: {{expect: {fft}}}}}").selection().machines["a"]["expect"]
+    assert published["case"]["precision"] == "fp32"
+
+
+def test_quotes_that_a_shell_would_act_on_are_not_sent_to_a_node():
+    slurm.check_words(["question=Who's slow?", 'question="$x"'])
+    with pytest.raises(UserError, match="Put the setting in a config file"):
+        slurm.check_words(["question=Who's $(slow)?"])
+
+
 def test_the_example_plans_gpu_jobs_only_where_there_is_a_gpu():
     plan = example()
     nodes = {f"a100.gpu0{number}" for number in (1, 2, 3, 4)}

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from peakbench.errors import UserError
-from peakbench.settings.loading import load_settings, workflow_folder
+from peakbench.settings.loading import load_settings, load_settings_here, workflow_folder
 
 CONFIG = workflow_folder() / "config"
 KEYS = ["gpu", "run", "sizes", "threads", "precisions", "machines", "timeout", "parts", "repeats"]
@@ -90,13 +90,40 @@ def test_files_as_editors_save_them(tmp_path, name, text, encoding):
             "a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n},' * 9}]\n" for n in range(9)),
             "values",
         ),
+        (
+            f"a: &a {{{','.join(f'k{n}: 1' for n in range(2000))}}}\nb: {{<<: [{'*a,' * 2000}]}}",
+            "values",
+        ),
+        (f"sizes: &a {'9, ' * 9000}\nparts: [{'{sizes: *a},' * 100}]", "values"),
+        ("".join(f"k{n}: 1\n" for n in (*range(3000), 2999)), "'k2999' is given twice"),
     ],
-    ids=["twice", "list", "broken", "long", "deep", "aliases"],
+    ids=["twice", "list", "broken", "long", "deep", "aliases", "merges", "aliased text", "late"],
 )
 def test_a_bad_file_is_named(tmp_path, text, message):
     (tmp_path / "c.yaml").write_text(text)
     with pytest.raises(UserError, match=rf"c\.yaml: .*{message}"):
         load(files=[tmp_path / "c.yaml"])
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [("c.yaml", ""), ("c.json", "null"), ("c.json", '{"run": null}'), ("c.yaml", "question: ~")],
+)
+def test_nothing_and_null_leave_the_defaults(tmp_path, name, text):
+    (tmp_path / name).write_text(text)
+    assert load(files=[tmp_path / name]).chosen == {}
+
+
+def test_a_null_gpu_is_none_and_a_null_account_is_not_an_account():
+    assert load("machines={a: {partition: p, cpus: 1, account: null}}").machines == (
+        load("machines={a: {partition: p, cpus: 1}}").machines
+    )
+    assert load_settings_here(CONFIG, [], [], {"gpu": None}).gpus == ()
+
+
+def test_a_question_is_text_whatever_it_holds():
+    assert load("question=[draft] Is a: b?").question == "[draft] Is a: b?"
+    assert load("question=caf\udce9").given["question"] == "caf?"
 
 
 def test_the_command_line_overrides_a_file_and_sizes_go_by_workload(tmp_path):

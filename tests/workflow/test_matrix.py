@@ -1,3 +1,4 @@
+import re
 from itertools import pairwise
 
 import pytest
@@ -59,13 +60,22 @@ def test_a_named_size_is_never_skipped_as_large():
         ("workloads=gemm,fft sizes=8b8", "the workload 'gemm' matches nothing"),
         ("workloads=fft precisions=fp32,tf32", "the precision 'tf32' matches nothing"),
         ("libraries=cupy gpu=none", "gpu=none"),
+        ("workloads=gemm libraries=numpy,scipy", "gemm does not run on scipy. It runs on cupy"),
+        ("libraries=numpy precisions=fp16", "numpy has no precision fp16; it has fp32, fp64"),
+        ("workloads=fft libraries=pyfftw variants=batch-last", "pyfftw has no variant batch-last"),
+        ("workloads=fft variants=batch-last sizes=8x8", "batch-last of fft does not take the size"),
+        ("workloads=gemm sizes=8b8", "gemm takes the sizes N or MxNxK, and not 8b8"),
+        ("workloads=gemm precisions=complex64", "gemm has no complex64"),
+        ("workloads=fft,laplace precisions=fp32,complex128", "laplace has no complex128"),
+        ("study=gemm precisions=complex64", "gemm has no complex64"),
+        ("parts=[{workloads: fft},{workloads: gemm,precisions: complex64}]", "gemm has no comp"),
         (f"repeats=100 sizes={','.join(f'{n}x9' for n in range(9, 9000))}", "over 100000 cases"),
     ],
     ids=lambda value: value[:30],
 )
 def test_a_selection_that_cannot_be_met_is_an_error(words, message):
     with pytest.raises(UserError, match=message):
-        cases(*words.split())
+        cases(*re.split(r" (?=\w+=)", words))
 
 
 @pytest.mark.parametrize("study", studies(CONFIG))
@@ -79,3 +89,28 @@ def test_the_gemm_study_places_a_crossover_within_a_factor_of_one_and_a_half():
     sizes = sorted({int(t.size) for s, t in found if s.library == "cupy" and t.size.isdigit()})
     assert (sizes[0], sizes[-1]) == (16, 10_000)
     assert max(larger / smaller for smaller, larger in pairwise(sizes)) <= 1.5
+
+
+def test_a_complex_precision_goes_to_the_transforms_alone():
+    assert cases("workloads=fft,rfft", "precisions=complex64") == cases(
+        "workloads=fft,rfft", "precisions=fp32"
+    )
+    found = {s.workload for s, step in cases("precisions=complex128") if step.size != "auto"}
+    assert found == {"fft", "ifft", "rfft", "irfft"}
+
+
+@pytest.mark.parametrize("word", ["precisions=fp8", "precisions=bf16", "libraries=jax"])
+def test_what_is_not_supported_is_not_taken_for_a_slip(word):
+    with pytest.raises(UserError, match="Known: ") as caught:
+        cases(word)
+    assert "Did you mean" not in str(caught.value)
+
+
+def test_only_ceilings_that_nobody_names_are_implied():
+    expect = "{workload: fma, library: numba, precision: fp32, size: auto, tflops: 1}"
+    words = ("workloads=gemm", "sizes=8", "gpu=none", "precisions=fp32")
+    assert {s.workload for s, step in cases(*words) if step.implied} == {"copy", "fma"}
+    expected = cases(*words, f"machines={{a: {{expect: {expect}}}}}")
+    assert {s.workload for s, step in expected if step.implied} == {"copy"}
+    asked = cases("workloads=copy", "sizes=auto", "gpu=none")
+    assert {s.workload for s, step in asked if step.implied} == {"fma"}

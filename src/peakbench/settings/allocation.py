@@ -3,7 +3,6 @@
 import math
 import re
 from dataclasses import dataclass
-from itertools import islice, product
 from typing import Any
 
 from peakbench.errors import UserError, quoted
@@ -45,32 +44,22 @@ def _constraint(value: Any) -> str:
 
 def _nodes(value: Any) -> tuple[str, ...]:
     """A list, or Slurm's own notation: gpu[01-04,07],big1."""
-    names: dict[str, None] = {}
-    for entry in value if isinstance(value, list) else [value]:
-        for pattern in re.findall(r"(?:\[[^][]*\]|[^,\s])+", values.text(entry)):
-            # Splitting on a group leaves the ranges at the odd places.
-            pieces = re.split(r"\[([^][]*)\]", pattern)
-            choices = [_numbers(piece) if at % 2 else [piece] for at, piece in enumerate(pieces)]
-            for parts in islice(product(*choices), MAX_NODES + 1):
-                names[slurm_name("".join(parts))] = None
-            if len(names) > MAX_NODES:
-                raise UserError(f"at most {MAX_NODES} nodes.")
-    if not names:
-        raise UserError("the list is empty.")
-    return tuple(names)
+    import hostlist
 
-
-def _numbers(ranges: str) -> list[str]:
-    numbers: list[str] = []
-    for written in ranges.split(","):
-        found = re.fullmatch(r"([0-9]{1,9})(?:-([0-9]{1,9}))?", written.strip())
-        if not found or int(last := found[2] or found[1]) < int(found[1]):
-            raise UserError(f"{quoted(written)} is not a range of nodes, such as 01-04.")
-        span = range(int(found[1]), int(last) + 1)
-        if len(numbers) + len(span) > MAX_NODES:
-            raise UserError(f"at most {MAX_NODES} nodes.")
-        numbers += [str(number).zfill(len(found[1])) for number in span]
-    return numbers
+    entries = map(values.text, value if isinstance(value, list) else [value])
+    written, too_many = re.sub(r"[\s,]+", ",", ",".join(entries)), f"at most {MAX_NODES} nodes."
+    if written.count(",") > MAX_NODES or written.count("[") > MAX_NODES:
+        raise UserError(too_many)
+    hostlist.MAX_SIZE = MAX_NODES
+    try:
+        names = hostlist.expand_hostlist(written)
+    except (hostlist.BadHostlist, RecursionError, ValueError) as error:
+        problem = "one name or list" if "brackets" in str(error) else "a range"
+        problem = f"{quoted(written)} is not {problem} of nodes, such as gpu[01-04]."
+        raise UserError(too_many if "too large" in str(error) else problem) from None
+    if not 0 < len(names) <= MAX_NODES:
+        raise UserError(too_many if names else "the list is empty.")
+    return tuple(map(slurm_name, names))
 
 
 def _memory(value: Any) -> int:

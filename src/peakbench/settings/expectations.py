@@ -16,6 +16,11 @@ def parse_expectations(value: Any) -> tuple[dict[str, Any], ...]:
     return tuple(map(_expectation, value if isinstance(value, list) else [value]))
 
 
+def resolved(case: dict[str, Any]) -> dict[str, Any]:
+    """With its precision as the table names it."""
+    return case | {"precision": values.COMPLEX.get(case["precision"], case["precision"])}
+
+
 def _expectation(given: Any) -> dict[str, Any]:
     fields = values.parse_keys(given, _KEYS, "key of an expected figure")
     figures = [name for name in _FIGURES if name in fields]

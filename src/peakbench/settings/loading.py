@@ -11,6 +11,7 @@ from peakbench.model.size import Size
 from peakbench.settings import values
 from peakbench.settings.machines import Machine, parse_machines
 from peakbench.settings.sources import read_config, read_words
+from peakbench.storage.records import encodable
 
 MAX_REPEATS = 100
 MAX_PARTS = 200
@@ -52,6 +53,10 @@ class Settings:
     """The same, parsed. Each name in it must match something."""
     force: bool = False
     submit: bool = False
+
+
+def listed_for(sizes: Sizes, workload: str) -> tuple[Size, ...] | None:
+    return sizes.get(workload, sizes.get(EVERY_WORKLOAD))
 
 
 def workflow_folder() -> Path:
@@ -97,6 +102,8 @@ def _layered(config: Path, texts: list[dict[str, Any]]) -> Settings:
         shipped.append({"run": study} | _parse(read_config(studies(config)[study])))
     described = _parse(read_config(config / "machines.yaml"))
     merged = {key: value for layer in (*shipped, *user) for key, value in layer.items()}
+    given = {k.strip().lower(): v for each in texts for k, v in each.items()}
+    given |= {"question": chosen["question"]} if "question" in chosen else {}
     if merged["repeats"] > MAX_REPEATS:
         raise UserError(f"repeats: at most {MAX_REPEATS}.")
     return Settings(
@@ -109,7 +116,7 @@ def _layered(config: Path, texts: list[dict[str, Any]]) -> Settings:
         method=Method(**{field.name: merged[field.name] for field in fields(Method)}),
         retry=merged["retry"],
         plugins=merged.get("plugins", ()),
-        given={key.strip().lower(): value for given in texts for key, value in given.items()},
+        given=given,
         chosen=chosen,
         force=merged.get("force", False),
         submit=merged.get("submit", False),
@@ -206,7 +213,7 @@ KEYS = _PART_KEYS | {
     "gpu": values.gpus,
     "run": values.folder_name,
     "study": lambda value: values.text(value).lower(),
-    "question": values.text,
+    "question": lambda value: encodable(values.text(value)),
     "machines": parse_machines,
     "parts": _part_list,
     "repeats": values.count,

@@ -9,9 +9,10 @@ from peakbench.errors import UserError
 from peakbench.model.precision import PRECISIONS
 from peakbench.settings import values
 from peakbench.settings.allocation import ALLOCATION_KEYS, Allocation, slurm_name
-from peakbench.settings.expectations import parse_expectations
+from peakbench.settings.expectations import parse_expectations, resolved
 
 ANY_GPU = "any"
+_MAX_LISTED_NODES = 20_000
 _RATES = dict.fromkeys((*PRECISIONS, "fp64_tensor"), values.positive)
 _DEVICE_PEAKS = {
     "tflops": lambda given: values.parse_keys(given, dict(_RATES), "precision"),
@@ -46,7 +47,7 @@ class Machine:
         known = {
             "exclusive": self.allocation and self.allocation.exclusive,
             "node_of": self.node_of,
-            "expect": list(self.expect) or None,
+            "expect": [each | {"case": resolved(each["case"])} for each in self.expect] or None,
         }
         return {"peaks": self.peaks} | {k: v for k, v in known.items() if v is not None}
 
@@ -66,13 +67,17 @@ def parse_machines(value: Any) -> dict[str, Machine | None]:
     if not isinstance(value, dict):
         return dict.fromkeys(values.items(value, values.folder_name))
     machines: dict[str, Machine | None] = {}
+    nodes = 0
     for key, description in value.items():
         name = values.folder_name(key)
         try:
-            blank = description in ("", "null", "~")
-            machines[name] = _machine(name, {} if blank else description)
+            blank = description in ("", None)
+            machine = machines[name] = _machine(name, {} if blank else description)
         except UserError as error:
             raise UserError(f"{name}: {error}") from None
+        nodes += len(machine.allocation.nodes) if machine.allocation else 0
+        if nodes > _MAX_LISTED_NODES:
+            raise UserError(f"at most {_MAX_LISTED_NODES} nodes in all lists together.")
     return machines
 
 

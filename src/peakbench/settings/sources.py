@@ -4,6 +4,7 @@ YAML's and Snakemake's own typing would turn `run=007` into 7 and `gpu=False` in
 """
 
 import json
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
@@ -18,17 +19,36 @@ _MAX_VALUES = 100_000
 
 
 class _TextLoader(yaml.BaseLoader):
+    """Counts as it goes, since aliases and merge keys can blow a few lines up."""
+
+    def __init__(self, stream: bytes) -> None:
+        super().__init__(stream)
+        self._budget = _Budget()
+
+    def construct_scalar(self, node: Any) -> Any:
+        return None if not node.style and node.value in ("null", "~") else node.value
+
     def construct_mapping(self, node: Any, deep: bool = False) -> dict[Any, Any]:
         mapping = super().construct_mapping(node, deep)
         if len(mapping) < len(node.value):
-            keys = [key.value for key, _ in node.value]
-            twice = next(key for index, key in enumerate(keys) if key in keys[:index])
+            [(twice, _)] = Counter(key.value for key, _ in node.value).most_common(1)
             raise UserError(f"the key {quoted(twice)} is given twice.")
         # An explicit key wins over one merged in with `<<`.
         merged = mapping.pop("<<", [])
         for base in merged if isinstance(merged, list) else [merged]:
+            self._budget.spend(len(base) + len(mapping))
             mapping = dict(base) | mapping
         return mapping
+
+
+class _Budget:
+    def __init__(self) -> None:
+        self._left = _MAX_VALUES
+
+    def spend(self, values: int) -> None:
+        self._left -= values
+        if self._left < 0:
+            raise UserError(f"the settings hold over {_MAX_VALUES} values, aliases included.")
 
 
 def read_config(path: Path) -> dict[str, Any]:
@@ -53,7 +73,7 @@ def read_words(words: Iterable[str]) -> dict[str, Any]:
         key, equals, value = word.partition("=")
         if not equals:
             raise UserError(f"{quoted(word)} is not key=value. Quote a value that has spaces.")
-        structured = value.lstrip().startswith(("[", "{"))
+        structured = value.lstrip().startswith(("[", "{")) and key.strip().lower() != "question"
         given[key] = _parse(value.encode(errors="replace"), as_json=False) if structured else value
     return given
 
@@ -69,20 +89,24 @@ def _parse(content: bytes, as_json: bool) -> Any:
     except (yaml.YAMLError, ValueError, TypeError) as error:
         problem = " ".join(str(error).replace('in "<byte string>",', "at").split())[:300]
         raise UserError(f"not valid {'JSON' if as_json else 'YAML'}: {problem}") from None
-    return as_text(data) if data is not None else None
+    return as_text(data)
 
 
 def as_text(value: Any) -> Any:
-    """Lists and mappings of text, from values of any type."""
-    return _as_text(value, 0, iter(range(_MAX_VALUES)))
+    """Lists and mappings of text, from values of any type. None stays, and means not given."""
+    budget = _Budget()
 
+    def convert(value: Any, depth: int) -> Any:
+        if depth > _MAX_DEPTH:
+            raise UserError("the settings are nested too deeply.")
+        # Text with commas is a list too, and long text is as costly as one.
+        budget.spend(1 + (value.count(",") + len(value) // 50 if isinstance(value, str) else 0))
+        if isinstance(value, Mapping):
+            return {str(key): convert(item, depth + 1) for key, item in value.items()}
+        if isinstance(value, list | tuple):
+            return [convert(item, depth + 1) for item in value]
+        return (
+            None if value is None else str(value).lower() if isinstance(value, bool) else str(value)
+        )
 
-def _as_text(value: Any, depth: int, allowance: Any) -> Any:
-    """Also bounds the size, which YAML's aliases can blow up from a few lines."""
-    if depth > _MAX_DEPTH or next(allowance, None) is None:
-        raise UserError(f"the settings hold over {_MAX_VALUES} values, or are nested too deeply.")
-    if isinstance(value, Mapping):
-        return {str(key): _as_text(item, depth + 1, allowance) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [_as_text(item, depth + 1, allowance) for item in value]
-    return json.dumps(value) if isinstance(value, bool | None) else str(value)
+    return convert(value, 0)

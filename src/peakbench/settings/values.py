@@ -12,10 +12,12 @@ from peakbench.model.size import Size, parse_count, parse_size
 T = TypeVar("T")
 
 MAX_LIST = 10_000
+COMPLEX = {"complex64": "fp32", "complex128": "fp64"}
+"""These keep their names in the settings, since only a workload with complex arrays takes them."""
 _PRECISION_ALIASES = {
-    **{name: name for name in PRECISIONS},
-    **dict.fromkeys(("float32", "f32", "single", "complex64"), "fp32"),
-    **dict.fromkeys(("float64", "f64", "double", "complex128"), "fp64"),
+    **{name: name for name in (*PRECISIONS, *COMPLEX)},
+    **dict.fromkeys(("float32", "f32", "single"), "fp32"),
+    **dict.fromkeys(("float64", "f64", "double"), "fp64"),
     **dict.fromkeys(("float16", "f16", "half"), "fp16"),
     "tensorfloat32": "tf32",
 }
@@ -51,7 +53,7 @@ def names(value: Any) -> tuple[str, ...]:
 def precisions(value: Any) -> tuple[str, ...]:
     def precision(name: str) -> str:
         if name.lower() not in _PRECISION_ALIASES:
-            raise unknown_name("precision", name, PRECISIONS)
+            raise unknown_name("precision", name, (*PRECISIONS, *COMPLEX))
         return _PRECISION_ALIASES[name.lower()]
 
     return items(value, precision)
@@ -148,7 +150,10 @@ def parse_keys(given: Any, parsers: dict[str, Callable[[Any], Any]], kind: str) 
         name = str(key).strip().lower()
         if name not in parsers:
             raise unknown_name(kind, str(key), parsers)
+        if value is None and name != "gpu":
+            continue
         try:
+            value = "none" if value is None else value
             parsed[name] = parsers[name](value)
         except UserError as error:
             raise UserError(f"{name}: {error}") from None

@@ -14,7 +14,9 @@ from peakbench.model.registry import Registry
 from peakbench.model.series import Series, Step
 from peakbench.model.size import AUTO, Size, parse_size
 from peakbench.model.work import work_of
-from peakbench.settings.loading import EVERY_WORKLOAD, Part, Settings, Sizes
+from peakbench.settings.loading import EVERY_WORKLOAD, Part, Settings, Sizes, listed_for
+from peakbench.settings.values import COMPLEX
+from peakbench.workflow.mismatch import cause_of_nothing, is_complex, narrowed, real_only
 
 MAX_CASES = 100_000
 MAX_JOBS = 5_000
@@ -51,9 +53,17 @@ class _Matrix:
         self._large: dict[Entry, bool] = {}
         self._cases = 0
         self._asked: set[Entry] = set()
+        self._parts: list[Part] = []
+        self._precisions: set[str] = set()
+        self._expected = {
+            (each["case"]["workload"], each["case"]["library"])
+            for machine in settings.machines
+            for each in machine.expect
+        }
 
     def add(self, part: Part) -> None:
         self._check_names(part)
+        self._parts.append(part)
         for entry, large in self._entries(part):
             if entry not in self._large:
                 copies = len(self._devices(entry.library)) * len(self._settings.machines)
@@ -78,7 +88,7 @@ class _Matrix:
         """Whatever the user named must be in the matrix, or a slip would pass unnoticed."""
         chosen = self._settings.chosen
         if not self._large:
-            raise UserError(f"the selection matches nothing. {self._hint()}")
+            raise UserError(f"the selection matches nothing. {self._cause(self._parts)}")
         sizes = [size for listed in chosen.get("sizes", {}).values() for size in listed]
         named = {
             "size": sizes if "workloads" not in chosen else self._sizes_of(chosen["workloads"]),
@@ -90,8 +100,9 @@ class _Matrix:
         for field, wanted in named.items():
             present = {getattr(entry, field) for entry in self._large}
             for value in wanted:
-                if value not in present:
-                    raise UserError(f"the {field} '{value}' matches nothing. {self._hint()}")
+                if value not in (self._precisions if field == "precision" else present):
+                    cause = self._cause(narrowed(self._parts, field, value))
+                    raise UserError(f"the {field} '{value}' matches nothing. {cause}")
 
     def check_plugins(self) -> None:
         """A job asks the same outside any worker, where a mistake would stop the whole run."""
@@ -138,7 +149,7 @@ class _Matrix:
             for gpu in self._devices(library)
         ]
         if len(found) > MAX_JOBS:
-            raise UserError(f"the matrix has over {MAX_JOBS} jobs. Split it into runs.")
+            raise UserError(f"the matrix has over {MAX_JOBS} series. Split it into runs.")
         return found
 
     def _entries(self, part: Part) -> Iterator[tuple[Entry, bool]]:
@@ -147,8 +158,8 @@ class _Matrix:
                 self._registry.workloads[name],
                 self._registry.libraries[library_name],
             )
-            sizes = dict.fromkeys(_listed(part.large_sizes, name) or (), True)
-            usual = _listed(part.sizes, name)
+            sizes = dict.fromkeys(listed_for(part.large_sizes, name) or (), True)
+            usual = listed_for(part.sizes, name)
             sizes |= dict.fromkeys(
                 map(parse_size, workload.default_sizes) if usual is None else usual, False
             )
@@ -171,12 +182,20 @@ class _Matrix:
                     elif variant.serial or library.is_serial(variant.needs, size):
                         # Beside the most threads, where the other ways are compared with it.
                         threads = (max(threads, key=lambda count: count or math.inf),)
-                    for count, precision in product(threads, part.precisions):
-                        if precision in offered:
-                            yield (
-                                Entry(name, library_name, count, variant.name, precision, size),
-                                large,
-                            )
+                    for count, written in product(threads, part.precisions):
+                        precision = COMPLEX.get(written, written)
+                        if precision in offered and self._takes(name, written, size):
+                            entry = Entry(name, library_name, count, variant.name, precision, size)
+                            self._precisions.add(written)
+                            yield entry, large
+
+    def _takes(self, workload: str, precision: str, size: Size) -> bool:
+        """Of a matrix that nobody named, a complex precision picks the workloads that have it."""
+        if precision not in COMPLEX or is_complex(self._registry.workloads[workload], size):
+            return True
+        if self._settings.chosen.keys() & {"workloads", "parts"}:
+            raise UserError(real_only(workload, precision))
+        return False
 
     def _steps(self, entries: list[Entry]) -> tuple[Step, ...]:
         workload = self._registry.workloads[entries[0].workload]
@@ -192,16 +211,14 @@ class _Matrix:
         )
 
     def _is_implied(self, entry: Entry) -> bool:
-        expected = (each["case"] for machine in self._settings.machines for each in machine.expect)
-        named = ((case["workload"], case["library"]) for case in expected)
-        return entry not in self._asked and (entry.workload, entry.library) not in named
+        return entry not in self._asked and (entry.workload, entry.library) not in self._expected
 
     def _devices(self, library: str) -> tuple[int | None, ...]:
         return self._settings.gpus if self._registry.libraries[library].device == "gpu" else (None,)
 
     def _sizes_of(self, workloads: tuple[str, ...]) -> list[Size]:
         sizes = self._settings.chosen.get("sizes", {})
-        return [size for name in workloads for size in _listed(sizes, name) or ()]
+        return [size for name in workloads for size in listed_for(sizes, name) or ()]
 
     def _check_names(self, part: Part) -> None:
         registry = self._registry
@@ -215,19 +232,8 @@ class _Matrix:
                 if name not in known:
                     raise unknown_name(kind, name, known)
 
-    def _hint(self) -> str:
-        named = self._settings.chosen.get("workloads", ())[:4]
-        lines = [f"{name} takes {self._registry.workloads[name].size_syntax}." for name in named]
-        if "sizes" not in self._settings.chosen:
-            unsized = (name for name in named if not self._registry.workloads[name].default_sizes)
-            lines += [f"{name} has no default sizes: give `sizes`." for name in unsized]
-        if not self._settings.gpus:
-            lines.append("With gpu=none, the GPU's libraries are left out.")
-        return "\n".join(["`peakbench list` shows what goes with what.", *lines])
-
-
-def _listed(sizes: Sizes, workload: str) -> tuple[Size, ...] | None:
-    return sizes.get(workload, sizes.get(EVERY_WORKLOAD))
+    def _cause(self, parts: list[Part]) -> str:
+        return cause_of_nothing(parts, self._registry, bool(self._settings.gpus))
 
 
 def with_plugins(part: Part, settings: Settings, registry: Registry) -> Part:

@@ -6,11 +6,14 @@ from peakbench.errors import UserError, unknown_name
 from peakbench.hardware.environment import scrub
 from peakbench.model.registry import Registry
 from peakbench.model.series import Series
+from peakbench.model.size import parse_size
 from peakbench.repeating.recipe import Recipe, recipe_of
 from peakbench.settings.loading import Settings
 from peakbench.settings.machines import fan_out
+from peakbench.settings.values import COMPLEX
 from peakbench.storage.selection import Selection
 from peakbench.workflow.matrix import expand, with_plugins
+from peakbench.workflow.mismatch import is_complex, real_only
 
 _OF_ONE_INVOCATION = ("retry", "force", "submit")
 
@@ -92,3 +95,8 @@ class Plan:
                     if kind in known and name not in known[kind]:
                         problem = unknown_name(kind, name, known[kind])
                         raise UserError(f"machines: {machine.name}: expect: {problem}")
+                case = expectation["case"]
+                workload, size = self.registry.workloads[case["workload"]], parse_size(case["size"])
+                if case["precision"] in COMPLEX and not is_complex(workload, size):
+                    real = real_only(workload.name, case["precision"])
+                    raise UserError(f"machines: {machine.name}: expect: {real}")

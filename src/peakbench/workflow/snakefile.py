@@ -20,7 +20,7 @@ from peakbench.workflow.command_line import CommandLine
 from peakbench.workflow.config import settings_of
 from peakbench.workflow.invocation import Invocation
 from peakbench.workflow.plan import Plan
-from peakbench.workflow.preflight import check_folders, check_local
+from peakbench.workflow.preflight import check_folder, check_folders, check_local
 from peakbench.workflow.relay import Relay
 
 _RUN_VARIABLE = "PEAKBENCH_RUN"
@@ -55,6 +55,7 @@ class Wiring:
             return
         base, preview = Path(plan_file).parents[3], self._asked.preview
         with exit_on_user_error():
+            check_folder(Path(".snakemake"))
             self._invocation = found = Invocation(self._plan, base, self._submitted, preview)
             self.measured = found.outputs(self._forced or "measure" in self._asked.forcerun)
             self.table = found.table(self.measured)
