@@ -25,7 +25,10 @@ def test_only_what_a_change_touches_is_measured(project):
     assert project.measured() == EVERYTHING
     first = project.column("time_s")
 
+    page = project.folder / "reports/default/index.html"
+    made = page.stat().st_mtime_ns
     assert "Nothing needed measuring. To measure again, add --forceall" in project.run()
+    assert page.stat().st_mtime_ns == made
     assert project.measured() == []
 
     project.run("sizes=16,32", "workloads=one")
@@ -63,7 +66,9 @@ def test_a_force_destroys_the_selected_records_and_no_others(project):
     project.measured()
     first = project.column("measured_at")
     project.run("workloads=one", "--forceall", "-n")
-    for force in (["--forceall"], ["-R", "measure"]):
+    project.run("workloads=one", "--forceall", "--allowed-rules", "all", "tabulate", "report")
+    assert (project.measured(), project.column("measured_at")) == ([], first)
+    for force in (["-R", "measure"], ["--forceall"], ["force=true"]):
         project.run("workloads=one", "sizes=8", *force)
         assert project.measured() == ["one:8"]
     project.run("workloads=one", "-R", "report")

@@ -74,6 +74,31 @@ def test_bad_settings_get_a_few_lines_before_anything_runs(project, command, wor
     assert written(project) == {"tiny.yaml"}
 
 
+def test_what_snakemake_cannot_read_never_reaches_it(project):
+    (project.folder / "wide.yaml").write_text(f"run: 2026-31-12\n{SETTINGS}", encoding="utf-16")
+    project.write("empty.yaml")
+    words = ("--configfile=empty.yaml", "question=[draft] caf\udce9", "workloads=one", "sizes=8")
+    project.run(*words, config="wide.yaml")
+    assert project.column("status", "2026-31-12") == {"one:8": "ok"}
+    for name in ("run.json", "settings.yaml"):
+        assert "[draft] caf?" in (project.folder / "results/2026-31-12" / name).read_text()
+
+
+@pytest.mark.parametrize(
+    ("path", "text", "words", "message"),
+    [
+        ("reports/default/index.html", "<p>Mine", [], "was not written by"),
+        ("results/default/run.json", '{"format": 99}', [], "upgrade"),
+        ("notes.txt", "", ["--touch"], "--touch cannot make results"),
+    ],
+)
+def test_a_run_that_could_not_end_well_is_not_begun(project, path, text, words, message):
+    (project.folder / path).parent.mkdir(parents=True, exist_ok=True)
+    project.write(path, text)
+    assert message in project.run(*words, status=2)
+    assert (project.measured(), (project.folder / path).read_text()) == ([], text)
+
+
 def test_the_workflow_is_formatted():
     pytest.importorskip("snakefmt")
     command = [sys.executable, "-m", "snakefmt", "--check", "Snakefile", "rules"]

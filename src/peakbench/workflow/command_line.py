@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import re
 import sys
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,6 +11,8 @@ from typing import Self
 import yaml
 from platformdirs import site_config_path, user_config_path
 
+# The default profile imports this module before --directory changes the folder.
+_STARTED_IN = Path.cwd()
 _PREVIEWS = (
     "-n --dry-run --dryrun --dag --rulegraph --filegraph --d3dag --summary -S --detailed-summary "
     "-D --list -l --list-rules --list-target-rules --lint --unlock --report"
@@ -39,13 +42,16 @@ class CommandLine:
             parser.add_argument(*flags.split(), nargs="?", action="append", default=[])
         for flags in ("--forceall --forceal --forcea -F", "--touch -t", "--target-jobs"):
             parser.add_argument(*flags.split(), nargs="?", const=True)
-        given, _ = parser.parse_known_args([each for word in sys.argv[1:] for each in _apart(word)])
-        profiles = given.profile or [os.environ.get("SNAKEMAKE_PROFILE")]
+        # A script that uses Snakemake's API has flags of its own.
+        ours = re.search(r"(^|/)snakemake(/__main__\.py)?$", sys.argv[0])
+        words = [each for word in sys.argv[1:] if ours for each in _apart(word)]
+        given, _ = parser.parse_known_args(words)
+        profiles = given.profile or [ours and os.environ.get("SNAKEMAKE_PROFILE")]
         executors = [*map(_executor_of, filter(None, profiles)), *given.executor]
         executor = next(filter(None, reversed(executors)), "local")
         return cls(
             words=given.config or [],
-            files=[Path(name) for name in given.configfile or ()],
+            files=[_STARTED_IN / name for name in given.configfile or ()],
             forceall=bool(given.forceall),
             forcerun=given.forcerun or [],
             touch=bool(given.touch) or executor == "touch",
@@ -63,7 +69,7 @@ def _apart(word: str) -> list[str]:
 
 
 def _executor_of(profile: str) -> str | None:
-    for base in (Path(), user_config_path("snakemake"), site_config_path("snakemake")):
+    for base in (_STARTED_IN, user_config_path("snakemake"), site_config_path("snakemake")):
         path = base / profile
         for file in filter(Path.is_file, (path, *path.glob("profile.*"), *path.glob("config.*"))):
             return (yaml.load(file.read_bytes(), yaml.BaseLoader) or {}).get("executor")

@@ -59,7 +59,8 @@ class Wiring:
             self._invocation = found = Invocation(self._plan, base, self._submitted, preview)
             self.measured = found.outputs(self._forced or "measure" in self._asked.forcerun)
             self.table = found.table(self.measured)
-            if not preview and (self._forced or not (base / self._faults).exists()):
+            self._was_current = (base / self._faults).exists()
+            if not preview and (self._forced or not self._was_current):
                 check_folders(base / self.results, base / self.reports, base / self.work)
             if self._submitted and self.measured and not preview:
                 slurm.check_slurm()
@@ -107,6 +108,8 @@ class Wiring:
                 raise UserError("--touch cannot make results, and finished cases need no marking.")
             waiting = f"Another run is writing to {self.results}; waiting for it."
             self._lock = hold_lock(self.results / ".lock", waiting, sys.stderr)
+            if self._was_current and not self._faults.exists():
+                raise UserError("another run has replaced the table. Run the same command again.")
             self._started = time.time()
             messages.say_opening(found, self._forced)
             if self._submitted:
