@@ -7,7 +7,9 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
+from stored_runs import GPU, record
 
+from peakbench.hardware.cuda import Gpu
 from peakbench.measuring import ceiling_watch, crew, supervisor
 from peakbench.measuring.machine import measure_machine
 from peakbench.measuring.progress import Forecast
@@ -144,10 +146,6 @@ def test_a_forced_record_goes_only_once_it_is_replaced_and_the_run_resumes(worke
 def test_only_a_built_in_gpu_library_may_blame_the_installation(
     worker, monkeypatch, library, status
 ):
-    from stored_runs import GPU
-
-    from peakbench.hardware.cuda import Gpu
-
     Path("mine.py").write_text(
         "from peakbench import Library\n"
         "class Mine(Library): name, device, offers = 'mine', 'gpu', {'matmul': ('fp32',)}\n"
@@ -163,8 +161,9 @@ def test_only_a_built_in_gpu_library_may_blame_the_installation(
 def test_the_time_left_follows_the_cases_so_far():
     now = [0.0]
     forecast = Forecast(lambda: now[0])
-    forecast.expect(map(str, range(40)))
-    for key in range(10):
+    cases = [record(size=str(size)).result for size in range(1, 41)]
+    forecast.expect(cases)
+    for case in cases[:10]:
         now[0] += 2
-        forecast.add(str(key))
+        forecast.add(case.key)
     assert str(forecast) == "; about 60 s left"

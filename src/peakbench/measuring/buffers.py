@@ -91,7 +91,7 @@ class Buffers:
             _cupy().negative(on_gpu, out=on_gpu)
             self._library.synchronize()
         elif isinstance(array, np.ndarray) and array.flags.writeable:
-            map_rows(lambda rows: np.negative(array[rows], out=array[rows]), array.shape)
+            map_rows(lambda rows: np.negative(array[rows], out=array[rows]), array.shape, True)
         else:
             self.write(index, -self.to_host(array))
 
@@ -160,7 +160,7 @@ class Buffers:
         """False if the array is immutable."""
         try:
             if isinstance(array, np.ndarray) and region is ... and array.ndim:
-                map_rows(lambda rows: array[rows].fill(_held_as(array, value)), array.shape)
+                map_rows(lambda rows: array[rows].fill(_held_as(array, value)), array.shape, True)
             elif isinstance(array, np.ndarray):
                 array[region] = _held_as(array, value)
             else:
@@ -178,7 +178,7 @@ def _held_as(array: np.ndarray, value: float) -> float:
 
 def _copy(source: np.ndarray, target: np.ndarray) -> None:
     if target.ndim:
-        map_rows(lambda rows: np.copyto(target[rows], source[rows]), target.shape)
+        map_rows(lambda rows: np.copyto(target[rows], source[rows]), target.shape, True)
     else:
         target[...] = source
 

@@ -22,14 +22,14 @@ from peakbench.timing.sampling import keeps_its_size
 
 # A call that is wrong one time in ten passes this many checks in 0.7% of runs.
 SPOILT_CALLS = 47
-# Calls up to 10 ms get them all, even on a machine that slows them for a while.
-_QUICK_CALL_S = 0.0125
+# A call gets them all if it has been this quick in any batch.
+_QUICK_CALL_S = 0.01
 # Checks between batches may take this share of the time, so few samples follow one.
 _WATCHING_SHARE = 0.03
 # No cache holds enough of so long a call for a step before it to matter.
 _LONG_CALL_S = 0.05
 # A shorter one may ride if it takes this many times as long as a pass over its answer.
-_PASSES_TO_RIDE = 10
+PASSES_TO_RIDE = 4
 # A call that is this much slower on new values than on the last ones remembers.
 _REMEMBERING = 2.5
 _TRIES = 5
@@ -100,7 +100,7 @@ class Examination:
             self._verify(answer)
             self._pass_s = min(self._pass_s, perf_counter() - start)
             self._credit_s -= perf_counter() - start
-        harmless = seconds >= min(_LONG_CALL_S, _PASSES_TO_RIDE * self._pass_s)
+        harmless = seconds >= min(_LONG_CALL_S, PASSES_TO_RIDE * self._pass_s)
         if self._step and self._may_ride and calls == 1 and keeps_its_size(seconds) and harmless:
             self._arm(answer)
 
@@ -139,7 +139,7 @@ class Examination:
         for index in range(len(self._problem.inputs)):
             if index not in self._variant.constant:
                 yield from self._follow(index)
-        while self._spoilt < (SPOILT_CALLS if self._fastest_s < _QUICK_CALL_S else 1):
+        while self._spoilt < (SPOILT_CALLS if self._fastest_s <= _QUICK_CALL_S else 1):
             self._verify((yield self._spoil).answer)
 
     def _follow(self, index: int) -> Script:

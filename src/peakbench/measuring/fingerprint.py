@@ -42,7 +42,7 @@ def _on_host(flat: np.ndarray, negated: bool) -> Hashable:
         block = 0 - flat[span] if negated else flat[span]
         return xxhash.xxh3_64_intdigest(block.view(np.uint8).data)
 
-    return tuple(map_rows(of_block, flat.shape)) if flat.size else ()
+    return tuple(map_rows(of_block, flat.shape, coarse=True))
 
 
 def _on_gpu(flat: Array, negated: bool) -> int:

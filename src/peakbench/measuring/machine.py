@@ -36,7 +36,7 @@ def measure_machine(
     supervisors = [supervisor for supervisor, _ in jobs]
     marker = results_folder(first.run) / f".forced-{first.machine}.json"
     _share_outdated(supervisors, marker)
-    forecast.expect([key for each in supervisors for key in each.due()])
+    forecast.expect(blank for each in supervisors for blank in each.due())
     last_with_role = {role(each.placement): each for each in supervisors if each.due()}
     receipts = []
     try:

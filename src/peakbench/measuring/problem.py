@@ -1,11 +1,12 @@
 """A workload's inputs and right answer at one size and precision, and the same for other inputs."""
 
+from collections.abc import Hashable
 from contextlib import suppress
 from itertools import count
 
 import numpy as np
 
-from peakbench.measuring.check import rows_of
+from peakbench.measuring.check import Check, rows_of
 from peakbench.model.arrays import map_rows, random_array, spec_of
 from peakbench.model.plugins import defined_at
 from peakbench.model.precision import Precision
@@ -27,6 +28,8 @@ class Problem:
         self.inputs = tuple(workload.generate(size, precision))
         self.reference = workload.reference(size, self.inputs)
         self._output = workload.output(size, precision).shape
+        self.passed: dict[Hashable, Check] = {}
+        """The answers that have passed `reference`, by fingerprint."""
         self._streams = count(_FIRST_OTHER_STREAM)
         if not callable(self.reference):
             probed = workload.probe(size, np.zeros((1, *self._output[1:])))

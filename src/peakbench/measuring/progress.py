@@ -11,28 +11,32 @@ from peakbench.storage.receipts import Order
 
 _QUIET_S = 20
 _CASES_TO_FORECAST = 5
+# Making and checking arrays this large takes about as long as sampling a case.
+_BYTES_OF_A_CASE = 2**27
 
 
 class Forecast:
-    """The time left, if the cases to come take as long as those so far."""
+    """The time left, if the cases to come take as long for their size as those so far."""
 
     def __init__(self, clock: Callable[[], float] = monotonic) -> None:
         self._clock = clock
         self.expect(())
 
-    def expect(self, keys: Iterable[str]) -> None:
-        self._left, self._done, self._start = set(keys), 0, self._clock()
+    def expect(self, cases: Iterable[Result]) -> None:
+        self._left = {each.key: 1 + min(4, each.work.bytes / _BYTES_OF_A_CASE) for each in cases}
+        self._done: list[float] = []
+        self._start = self._clock()
 
     def add(self, key: str) -> bool:
         """Whether the case was one of those expected."""
-        expected = key in self._left
-        self._left.discard(key)
-        self._done += expected
-        return expected
+        if key not in self._left:
+            return False
+        self._done.append(self._left.pop(key))
+        return True
 
     def __str__(self) -> str:
-        seconds = (self._clock() - self._start) / max(1, self._done) * len(self._left)
-        if self._done < _CASES_TO_FORECAST or seconds < 5:
+        seconds = (self._clock() - self._start) * sum(self._left.values()) / max(1, sum(self._done))
+        if len(self._done) < _CASES_TO_FORECAST or seconds < 5:
             return ""
         amount = f"{5 * round(seconds / 5)} s" if seconds < 120 else f"{seconds / 60:.0f} min"
         return f"; about {amount} left"

@@ -1,7 +1,5 @@
 """The right answer for one set of inputs, against which many answers can be held cheaply."""
 
-from collections.abc import Hashable
-
 import numpy as np
 
 from peakbench.measuring.buffers import Buffers
@@ -21,11 +19,12 @@ class RightAnswer:
         self._problem = problem
         self._case = problem.workload, problem.size, problem.precision
         self._buffers, self._inputs, self.reference = buffers, inputs, reference
-        self.passed: dict[Hashable, Check] = {}
+        self.passed = problem.passed if reference is problem.reference else {}
         """By fingerprint."""
         self.downloaded: np.ndarray | None = None
         """The last answer that had to be copied to the host."""
         self._example: tuple[Array, float, Check] | None = None
+        self._seen = False
         self._opposite: RightAnswer | None = None
 
     def negated(self) -> "RightAnswer":
@@ -49,9 +48,9 @@ class RightAnswer:
         found = check_answer(*self._case, host, self.reference)
         self.downloaded = None if host is values else host
         if not found.fault:
-            if self.passed:
+            if self._seen:
                 self._keep_example(values, found)
-            self.passed[mark] = found
+            self.passed[mark], self._seen = found, True
         return found
 
     def located(self, answer: Array, found: Check) -> str:

@@ -48,12 +48,13 @@ class Supervisor:
         """When each record that must be replaced was measured, by its key."""
         self._adopt_kept_peaks()
 
-    def due(self) -> list[str]:
-        return [each.blank.key for each in self._pending if self._is_due(each.blank.key)]
+    def due(self) -> list[Result]:
+        """The cases to measure, with no outcome yet."""
+        return [each.blank for each in self._pending if self._is_due(each.blank.key)]
 
     def needs_worker(self) -> bool:
         """A case that was skipped before most likely will be again."""
-        known = map(self._known.get, self.due())
+        known = (self._known.get(blank.key) for blank in self.due())
         return not self._obstacle and any(not r or r.status != "skipped" for r in known)
 
     def run(self) -> Receipt:

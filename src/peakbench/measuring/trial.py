@@ -12,7 +12,7 @@ from peakbench.measuring.buffers import Buffers
 from peakbench.measuring.check import Check
 from peakbench.measuring.examination import Examination, Shown, WrongAnswerError
 from peakbench.measuring.problem import Problem
-from peakbench.model.arrays import Array, aligned_empty
+from peakbench.model.arrays import Array, aligned_empty, map_rows
 from peakbench.model.library import Library
 from peakbench.model.plugins import defined_at
 from peakbench.model.series import Method
@@ -131,7 +131,7 @@ class Trial:
         problem, library = self._problem, self._library
         if host is None:
             host = aligned_empty(problem.workload.output(problem.size, problem.precision))
-            host.fill(0)
+            map_rows(lambda rows: host[rows].fill(0), host.shape, coarse=True)
 
         def round_trip() -> None:
             for values, array in zip(problem.inputs, buffers.placed, strict=True):

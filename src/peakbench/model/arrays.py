@@ -1,9 +1,11 @@
 """Host arrays: their description, seeded contents, and work on them block by block."""
 
 import math
+import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache, lru_cache
+from threading import current_thread
 from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
@@ -19,11 +21,9 @@ PROBES = 3
 _SEED = 20_260_101
 # Large enough to hide Python's overhead, small enough that temporaries stay in cache.
 _BLOCK_ELEMENTS = 2**18
-# Starting a thread costs about as much as reading one block.
-_BLOCKS_A_THREAD = 2
+_COARSE_ELEMENTS = 2**21
+_POOL_NAME = "map_rows"
 _ALIGNMENT = 4096
-
-_usable_cpus = cache(usable_cpus)
 
 
 class ArraySpec(NamedTuple):
@@ -46,13 +46,21 @@ def aligned_empty(spec: ArraySpec) -> np.ndarray:
     return raw[start : start + spec.nbytes].view(spec.dtype).reshape(spec.shape)
 
 
-def map_rows(function: Callable[[slice], T], shape: tuple[int, ...]) -> list[T]:
-    """Apply `function` to consecutive blocks of the first axis, on all CPUs."""
-    step = max(1, _BLOCK_ELEMENTS // max(1, math.prod(shape[1:])))
+def map_rows(
+    function: Callable[[slice], T], shape: tuple[int, ...], coarse: bool = False
+) -> list[T]:
+    """Apply `function` to consecutive blocks of the first axis, on all CPUs.
+
+    `coarse` blocks suit a function that makes one pass and no temporaries.
+    """
+    pool, threads = _pool()
+    elements = _BLOCK_ELEMENTS
+    if coarse:
+        elements = min(_COARSE_ELEMENTS, max(elements, -(-math.prod(shape) // threads)))
+    step = max(1, elements // max(1, math.prod(shape[1:])))
     blocks = [slice(start, min(start + step, shape[0])) for start in range(0, shape[0], step)]
-    # Beyond 16 threads the interpreter lock is the limit.
-    threads = min(16, _usable_cpus(), len(blocks) // _BLOCKS_A_THREAD)
-    if threads < 2:
+    # A thread of the pool would wait for itself.
+    if len(blocks) < 2 or current_thread().name.startswith(_POOL_NAME):
         return list(map(function, blocks))
     each, errors = -(-len(blocks) // threads), np.geterr()
 
@@ -60,9 +68,19 @@ def map_rows(function: Callable[[slice], T], shape: tuple[int, ...]) -> list[T]:
         with np.errstate(**errors):
             return list(map(function, blocks[start : start + each]))
 
-    with ThreadPoolExecutor(threads) as pool:
-        shares = pool.map(run_share, range(0, len(blocks), each))
-        return [result for share in shares for result in share]
+    return [
+        result for share in pool.map(run_share, range(0, len(blocks), each)) for result in share
+    ]
+
+
+@cache
+def _pool() -> tuple[ThreadPoolExecutor, int]:
+    """Kept, since starting threads takes longer than a pass over most arrays."""
+    threads = min(16, usable_cpus())  # Beyond that the interpreter lock is the limit.
+    return ThreadPoolExecutor(threads, _POOL_NAME), threads
+
+
+os.register_at_fork(after_in_child=_pool.cache_clear)
 
 
 def random_array(spec: ArraySpec, stream: int = 0) -> np.ndarray:
@@ -73,7 +91,9 @@ def random_array(spec: ArraySpec, stream: int = 0) -> np.ndarray:
 
     def fill(rows: slice) -> None:
         generator = np.random.default_rng([_SEED, stream, rows.start])
-        values[rows] = generator.random(rows.stop - rows.start, drawn_as) * 2 - 1
+        drawn = generator.random(rows.stop - rows.start, drawn_as)
+        drawn *= 2
+        np.subtract(drawn, 1, out=values[rows], casting="unsafe")
 
     map_rows(fill, values.shape)
     return array
