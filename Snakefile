@@ -11,7 +11,7 @@ rule all:
     input:
         f"{RUN.reports}/index.html",
         f"{RUN.results}/results.csv",
-        lambda wildcards: rules.verdict.output,
+        lambda wildcards: rules.accept.output,
     log:
         f"{RUN.logs}/all.log",
     localrule: True

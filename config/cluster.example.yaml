@@ -12,8 +12,8 @@ machines:
     gpu: a100               # Slurm's name for the type, or `any`; a job gets one
     account: my-project
     memory: 64G             # default 16G
-    time: 30m               # for all its jobs together; default 1h
-    setup:                  # run in a login shell before each job
+    time: 30m               # for its whole job; default 1h
+    setup:                  # run in a login shell before its job
       - module load cuda
     # Each node is measured, and the report names any that falls behind the others.
     nodes: gpu[01-04]

@@ -35,7 +35,7 @@ rule report:
         "{params.script} {input:q} {output.page:q} 2>&1 | tee {log:q}"
 
 
-rule verdict:
+rule accept:
     """Fails for a wrong row or a missed figure, once the page is there to say more."""
     input:
         rules.report.output,
@@ -43,7 +43,7 @@ rule verdict:
     output:
         f"{RUN.work}/{RUN.table}.passed",
     log:
-        f"{RUN.logs}/verdict.log",
+        f"{RUN.logs}/accept.log",
     localrule: True
     shell:
         "tee {log:q} < {input.faults:q} && test ! -s {input.faults:q} && : > {output:q}"

@@ -42,6 +42,7 @@ def test_the_wheel_does_the_main_job_in_an_empty_folder(installed, folder):
     assert product.peak_tflops == table[table.workload == "fma"].tflops.max()
     assert "gemm" in Path("reports/default/index.html").read_text()
     assert (installed.site / "peakbench" / "bundled" / "Snakefile").exists()
+    assert os.access(installed.site / "peakbench/bundled/scripts/slurm/sacct", os.X_OK)
 
     listing = installed("list")
     assert all(word in listing for word in ("MxNxK", "512b4096", "pyfftw", "batched-fft"))

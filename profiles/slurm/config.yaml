@@ -6,8 +6,6 @@ jobs: 100
 # A shared file system can take a while to show a node's files on the login node.
 latency-wait: 60
 slurm-jobname-prefix: peakbench
-# scripts/slurm/sacct answers, with or without accounting.
-slurm-status-command: sacct
 slurm-init-seconds-before-status-checks: 10
 # Otherwise the settings pass through one more shell.
 slurm-pass-command-as-script: true

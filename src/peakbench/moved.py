@@ -18,6 +18,8 @@ MOVED = {
     "measuring.check:judge": "measuring.check:check_answer",
     "measuring.job:Progress": "measuring.progress:Progress",
     # Settings and the workflow
+    "settings.values:cache": "settings.values:cache_state",
+    "workflow.slurm:preempted": "workflow.failures:preempted",
     # Reporting, comparing and publishing
     "reporting.cases:subject_of": "storage.migration:subject_of",
     "reporting.limits:add_limits": "reporting.limits:with_limits",

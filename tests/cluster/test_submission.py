@@ -6,7 +6,9 @@ import re
 import signal
 import sys
 import time
+from importlib.util import find_spec
 
+import pytest
 from workflow.project import PEAKBENCH, PLUGIN, ROOT, SETTINGS, SNAKEMAKE, finish, wait_until
 
 QUICK = ("--slurm-init-seconds-before-status-checks", "1")
@@ -136,7 +138,7 @@ def test_a_cancelled_job_is_resumed_and_a_forced_one_starts_over(cluster):
 
 def test_a_preempted_job_ends_the_run(cluster):
     cluster.write("hold-8")
-    process = cluster.start(*SUBMIT, PLAIN)
+    process = cluster.start(*SUBMIT, "--slurm-status-command", "squeue", PLAIN)
     cluster.wait_for_case("one:8")
     [job] = allocations(cluster)
     cluster.slurm("sbatch", "-p", "urgent", "--exclusive", "-o", "/dev/null", "--wrap", "true")
@@ -188,6 +190,16 @@ def test_a_cancelled_job_that_only_accounting_remembers_ends_the_run(cluster):
 
 def test_a_dry_run_refuses_what_submission_would(cluster):
     assert "has one GPU" in cluster.run(*SUBMIT, PLAIN, "gpu=0,1", "-n", status=2)
+
+
+@pytest.mark.skipif(find_spec("cupy") is not None, reason="needs a login node without CuPy")
+def test_a_missing_cupy_is_named_with_its_remedy_before_submitting(cluster):
+    words = (
+        "workloads=gemm",
+        "libraries=cupy",
+        "machines={a: {partition: gpu, gpu: any, cpus: 1}}",
+    )
+    assert f"{sys.executable} -m pip install 'cupy-cuda" in cluster.run(*SUBMIT, *words, "-n")
 
 
 def test_a_strict_umask_does_not_lock_out_the_next_user(cluster):

@@ -1,6 +1,8 @@
 """Measure, tabulate and write the report, in the current folder."""
 
 import argparse
+import atexit
+import gc
 import re
 import runpy
 import sys
@@ -28,6 +30,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def main(arguments: argparse.Namespace) -> int:
+    # Collecting Snakemake's many objects takes a sixth of its time, as it starts and as it ends.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     # In this process, which has already imported much of what the Snakefile needs.
     sys.argv = snakemake_command(arguments.words)[3:]
     runpy.run_module("snakemake", run_name="__main__")

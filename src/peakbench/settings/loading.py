@@ -220,7 +220,7 @@ KEYS = _PART_KEYS | {
     "timeout": values.seconds,
     "budget": values.seconds,
     "patience": values.seconds,
-    "cache": values.cache,
+    "cache": values.cache_state,
     **dict.fromkeys(("energy", "retry", "force", "submit"), values.switch),
     "plugins": lambda value: () if value == [] else values.items(value, _expanded),
 }

@@ -8,8 +8,10 @@ from typing import Any, TypeVar
 from peakbench.errors import UserError, quoted, unknown_name
 from peakbench.model.precision import PRECISIONS
 from peakbench.model.size import Size, parse_count, parse_size
+from peakbench.moved import moved_names
 
 T = TypeVar("T")
+__getattr__ = moved_names(__name__)
 
 MAX_LIST = 10_000
 COMPLEX = {"complex64": "fp32", "complex128": "fp64"}
@@ -124,7 +126,7 @@ def seconds(value: Any) -> float:
     return positive(text(value).removesuffix("s"))
 
 
-def cache(value: Any) -> str:
+def cache_state(value: Any) -> str:
     if text(value).lower() not in ("warm", "cold"):
         raise unknown_name("cache state", text(value), ("warm", "cold"))
     return text(value).lower()

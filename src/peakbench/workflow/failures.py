@@ -11,7 +11,7 @@ _LOG_LINES = 4
 def explain_failure(message: str, logs: list[str]) -> str:
     """`logs` are the job's own, which lies in a folder named after its machine, and Slurm's."""
     reason = re.split(r"\s*(?:sbatch call:|Detailed failure|Reasons?:|For further)", message)[0]
-    if (job := re.search(r"SLURM-job '(\d+)'", reason)) and _was_preempted(job[1]):
+    if (job := re.search(r"SLURM-job '(\d+)'", reason)) and preempted([job[1]]):
         reason = f"job {job[1]} was pre-empted."
     lines = [f"peakbench: error: {Path(logs[0]).parent.name}: {' '.join(reason.split())}"]
     for log in logs[1:]:
@@ -24,6 +24,6 @@ def explain_failure(message: str, logs: list[str]) -> str:
     return "\n".join(lines)
 
 
-def _was_preempted(job: str) -> bool:
-    query = ["squeue", "--noheader", "--states=PREEMPTED", f"--jobs={job}"]
-    return bool(subprocess.run(query, capture_output=True).stdout)
+def preempted(jobs: list[str]) -> set[str]:
+    query = ["squeue", "-h", "--states=PREEMPTED", "--format=%i", f"--jobs={','.join(jobs)}"]
+    return set(subprocess.run(query, capture_output=True, text=True).stdout.split())

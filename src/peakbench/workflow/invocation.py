@@ -8,7 +8,7 @@ import json
 import sys
 import uuid
 from dataclasses import asdict, replace
-from functools import cache
+from functools import cache as remembered
 from pathlib import Path
 
 from peakbench.measuring.supervisor import no_gpu_notice
@@ -88,9 +88,9 @@ class Invocation:
         return [p for p, s in receipts.items() if p in self.due or workloads[s.workload].ceiling]
 
     def _name_receipts(self, without_gpu: bool) -> None:
-        plan, here = self.plan, cache(local_identity)
-        versions = cache(lambda library: plan.registry.libraries[library].versions())
-        code_of = cache(plan.code_of)
+        plan, here = self.plan, remembered(local_identity)
+        versions = remembered(lambda library: plan.registry.libraries[library].versions())
+        code_of = remembered(plan.code_of)
         for series in plan.series:
             if without_gpu and series.gpu is not None and not series.gpu_required:
                 self._selection = replace(self._selection, notices=[no_gpu_notice(series.machine)])

@@ -25,10 +25,6 @@ def say_opening(found: Invocation, forced: bool) -> None:
         return
     opening = f"peakbench: {len(due)} series for run '{due[0].run}'"
     if found.submitted:
-        on_gpu = dict.fromkeys(each.library for each in due if each.gpu is not None)
-        for name in on_gpu:
-            if reason := missing_reason(found.plan.registry.libraries[name]):
-                _warn(f"the GPU's rows of {name} will be skipped: {reason}")
         names = list(dict.fromkeys(each.machine for each in due))
         where = ", ".join(names) if len(names) <= 6 else f"{len(names)} machines"
         print(f"{opening}, submitted to {where}.", flush=True)
@@ -38,6 +34,15 @@ def say_opening(found: Invocation, forced: bool) -> None:
         print(
             f"{opening}, one at a time{f'; CPU threads: {counts}' if counts else ''}.", flush=True
         )
+
+
+def say_missing_gpu_libraries(found: Invocation) -> None:
+    """Before the queue is waited for. A login node has no driver to choose a build by."""
+    for name in dict.fromkeys(s.library for s in found.due.values() if s.gpu is not None):
+        if reason := missing_reason(found.plan.registry.libraries[name]):
+            mend = reason.replace("pip install", f"{sys.executable} -m pip install")
+            mend += " (or cuda12x, to suit the nodes' driver)" * ("cuda13x" in mend)
+            _warn(f"the GPU's rows of {name} will be skipped unless `setup` provides it: {mend}")
 
 
 def say_closing(found: Invocation, summary: Path, started: float) -> None:

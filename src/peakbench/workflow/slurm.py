@@ -10,6 +10,7 @@ from pathlib import Path
 
 from peakbench.errors import UserError, quoted
 from peakbench.model.series import digest
+from peakbench.moved import moved_names
 from peakbench.settings.machines import ANY_GPU, Machine
 from peakbench.storage.receipts import Job
 from peakbench.workflow.plan import Plan
@@ -20,6 +21,8 @@ RESOURCES = (
 )
 # The plugin asks up to three minutes apart, and waits for good on a job that squeue has forgotten.
 _SQUEUE_MEMORY_S = 200
+
+__getattr__ = moved_names(__name__)
 
 
 def resources(machine: Machine) -> dict[str, str | int | None]:

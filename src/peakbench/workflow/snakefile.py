@@ -62,6 +62,8 @@ class Wiring:
             self._was_current = (base / self._faults).exists()
             if not preview and (self._forced or not self._was_current):
                 check_folders(base / self.results, base / self.reports, base / self.work)
+            if self._submitted:
+                messages.say_missing_gpu_libraries(found)
             if self._submitted and self.measured and not preview:
                 slurm.check_slurm()
                 slurm.prepare_environment(workflow_folder() / "scripts" / "slurm")
