@@ -3,6 +3,7 @@
 import json
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from itertools import groupby
 from pathlib import Path
 from typing import BinaryIO, TextIO
 
@@ -41,18 +42,34 @@ def measure_machine(
     receipts = []
     try:
         crew.start(each.placement for each in supervisors if each.needs_worker())
-        for supervisor, progress in jobs:
-            progress.start()
-            receipts.append(supervisor.run())
-            placement = supervisor.placement
-            if last_with_role.get(role(placement)) is supervisor and not placement.has_ceilings:
-                crew.dismiss(placement)
-            watch.sample_due(last=supervisor is supervisors[-1])
-            progress.finish()
+        for _, alike in groupby(jobs, key=lambda job: _workload_and_repeat(job[0].placement)):
+            _run_small_cases(of_workload := list(alike))
+            for supervisor, progress in of_workload:
+                with progress:
+                    receipts.append(supervisor.run())
+                placement = supervisor.placement
+                if last_with_role.get(role(placement)) is supervisor and not placement.has_ceilings:
+                    crew.dismiss(placement)
+                progress.finish()
+                watch.sample_due(last=len(receipts) == len(jobs))
     finally:
         crew.dismiss_all()
     marker.unlink(missing_ok=True)
     return receipts
+
+
+def _workload_and_repeat(placement: Placement) -> tuple[str, int]:
+    return placement.series.workload, placement.series.repeat
+
+
+def _run_small_cases(jobs: list[tuple[Supervisor, Progress]]) -> None:
+    """So the libraries' large cases follow each other. They then meet the machine in the same
+    state, and reuse each other's memory, which a virtual machine can take seconds a GiB to supply.
+    """
+    for supervisor, progress in jobs:
+        if supervisor.placement.gpu is None and not supervisor.placement.runs_plugins:
+            with progress:
+                supervisor.run_small()
 
 
 def _share_outdated(supervisors: list[Supervisor], marker: Path) -> None:

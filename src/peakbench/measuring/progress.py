@@ -51,10 +51,15 @@ class Progress:
         self._label, self._terminal = f"[{order.position:>7}] {label}", terminal
         self._total, self._counts = len(order.series.steps), Counter[str]()
         self._forecast, self._worked = forecast, forecast is None
-        self.start()
+        self._start = self._last_line = self._left_at = monotonic()
 
-    def start(self) -> None:
-        self._start = self._last_line = monotonic()
+    def __enter__(self) -> None:
+        """Other series' turns are not its time."""
+        self._last_line = monotonic()
+        self._start += self._last_line - self._left_at
+
+    def __exit__(self, *_: object) -> None:
+        self._left_at = monotonic()
 
     def add(self, result: Result) -> None:
         self._counts[result.status] += 1

@@ -1,6 +1,6 @@
 """Takes a series through workers, so that every case ends as a record, whatever befalls it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from datetime import UTC, datetime
 from functools import partial
@@ -19,6 +19,7 @@ from peakbench.storage.receipts import Order, Receipt, results_folder
 from peakbench.storage.records import Record, RecordWriter, discard, read_latest, record_files
 
 _SEVERAL_CPUS = 1.25
+_LARGE_BYTES = 10**8
 
 
 class Supervisor:
@@ -46,6 +47,8 @@ class Supervisor:
         self._known = {key: stored[key].result for key in keys if key in stored}
         self.outdated = {key: r.measured_at for key, r in self._known.items() if order.force}
         """When each record that must be replaced was measured, by its key."""
+        self._done: dict[str, Result] = {}
+        self._measured = 0
         self._adopt_kept_peaks()
 
     def due(self) -> list[Result]:
@@ -57,25 +60,32 @@ class Supervisor:
         known = (self._known.get(blank.key) for blank in self.due())
         return not self._obstacle and any(not r or r.status != "skipped" for r in known)
 
+    def run_small(self) -> None:
+        """Measure the cases with small arrays now, and leave the rest to `run`."""
+        self._run(each for each in self._pending if each.blank.work.bytes < _LARGE_BYTES)
+
     def run(self) -> Receipt:
         if self._idle:
             return Receipt([], notices=[no_gpu_notice(self._series.machine)])
-        results: list[Result] = []
-        measured = 0
         try:
-            for pending in self._pending:
-                stop_if_orphaned()
-                if self._is_due(pending.blank.key):
-                    result = self._settle(pending, self._attempt(pending, results))
-                    measured += result.status != "skipped"
-                    self._watch.challenge(self.placement, result)
-                results.append(result := self._known[pending.blank.key])
-                self._watch.add(self.placement, result, partial(self._sample_again, pending))
-                self._on_result(result)
+            self._run(self._pending)
         finally:
             if self._alone:
                 self._crew.dismiss_all()
-        return Receipt([result.key for result in results], measured)
+        return Receipt([each.blank.key for each in self._pending], self._measured)
+
+    def _run(self, cases: Iterable[Pending]) -> None:
+        for pending in cases:
+            if (key := pending.blank.key) in self._done:
+                continue
+            stop_if_orphaned()
+            if self._is_due(key):
+                result = self._settle(pending, self._attempt(pending, list(self._done.values())))
+                self._measured += result.status != "skipped"
+                self._watch.challenge(self.placement, result)
+            result = self._done[key] = self._known[key]
+            self._watch.add(self.placement, result, partial(self._sample_again, pending))
+            self._on_result(result)
 
     def _adopt_kept_peaks(self) -> None:
         for pending in self._pending:
