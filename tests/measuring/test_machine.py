@@ -51,6 +51,8 @@ def worker(folder, monkeypatch):
     class Worker:
         times, asked, started = {"fma": [1.0], "gemm": [1.0], "fft": [1.0]}, [], []
 
+        flags = ()
+
         def __init__(self, *_):
             self.pause = self.resume = self.close = lambda: None
             self.held_bytes = lambda: 0
@@ -65,7 +67,7 @@ def worker(folder, monkeypatch):
                 raise KeyboardInterrupt
             self.asked.append(request["workload"])
             timing = {"time_s": seconds, "samples": [seconds], "noise": 0.0, "setup_s": seconds}
-            timing |= {"flags": [], "throttle_reasons": [], "calls": 1, "stopped": "budget"}
+            timing |= {"flags": self.flags, "throttle_reasons": [], "calls": 1, "stopped": "budget"}
             return {"status": "ok", "timing": timing | {"busy_cpus": 1.0}, "checked": 1}
 
     monkeypatch.setattr(crew, "Connection", Worker)
@@ -119,6 +121,13 @@ def test_an_implied_ceiling_is_kept_between_runs_with_its_date(worker, monkeypat
     monkeypatch.setattr(kept_peaks, "_KEPT_FOR", 0 * kept_peaks._KEPT_FOR)
     measure(replace(implied, run="expired"))
     assert len(worker.asked) == 4
+
+
+def test_a_ceiling_measured_beside_other_work_is_not_kept(worker):
+    worker.flags = ["cpu_load"]
+    for run in "ab":
+        measure(replace(FMA, run=run, steps=(replace(FMA.steps[0], implied=True),)))
+    assert len(worker.asked) == 2
 
 
 def test_another_node_measures_its_own_ceiling(worker, monkeypatch):

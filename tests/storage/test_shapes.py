@@ -82,7 +82,7 @@ def test_the_other_records_of_the_file_are_read(tmp_path):
     spoil(next(tmp_path.rglob("*.gz")), (*TIMING, "time_s"), 0)
     stored = read_run(tmp_path)
     assert stored.records == [sound]
-    assert "`time_s` is not valid" in stored.problems[0]
+    assert "Expected `float` > 1e-30 - at `$.time_s`" in stored.problems[0]
 
 
 @pytest.mark.parametrize("command", ["report", "compare", "publish"])

@@ -42,7 +42,7 @@ class CeilingWatch:
 
     def add(self, placement: Placement, result: Result, sample: Callable[[Result], Result]) -> None:
         """`sample` times the ceiling once more, and gives the better of the two results."""
-        if result.work.ceiling and result.status == "ok" and not placement.has_rated_peaks:
+        if result.work.ceiling and _rate(result, "bandwidth") and not placement.has_rated_peaks:
             key, ceiling = (
                 _key(placement, result, result.work.ceiling),
                 _Ceiling(result, sample, self._clock()),
@@ -52,7 +52,7 @@ class CeilingWatch:
 
     def challenge(self, placement: Placement, result: Result) -> None:
         """Sample at once any ceiling that this case has beaten, while the machine is as fast."""
-        if result.work.ceiling or "ignores_input" in result.timing.get("flags", ()):
+        if result.work.ceiling:
             return
         cached = result.work.bytes <= _CACHE_MULTIPLE * placement.device.cache_bytes
         for kind in ("compute",) if cached and result.case.cache == "warm" else _EVERY_S:
@@ -84,5 +84,8 @@ def _key(placement: Placement, result: Result, kind: str) -> Hashable:
 
 
 def _rate(result: Result, kind: str) -> float:
+    """0 for a case that has no rates."""
+    if result.status != "ok" or "ignores_input" in result.timing.get("flags", ()):
+        return 0.0
     work = result.work.flops if kind == "compute" else result.work.bytes
-    return (work or 0) / result.timing["time_s"] if result.status == "ok" else 0.0
+    return (work or 0) / result.timing["time_s"]

@@ -24,10 +24,11 @@ def keep_peak(record: Record) -> None:
     """A home folder that is missing or read-only costs only the time to measure again."""
     with suppress(OSError, RuntimeError):
         path = _path(record.environment["node"], record.result.key)
-        if record.result.status == "ok":
-            write_record_file(path, [record])
-        else:
+        if record.result.status != "ok":
             path.unlink()
+        # One taken beside other work is too low, and most cases could never beat it.
+        elif not {"cpu_load", "gpu_shared"} & set(record.result.timing["flags"]):
+            write_record_file(path, [record])
 
 
 def _path(node: str, key: str) -> Path:

@@ -15,7 +15,7 @@ from peakbench.model.result import Case, Result
 from peakbench.model.size import AUTO, Size, parse_size
 from peakbench.storage.files import write_whole
 from peakbench.storage.migration import migrated
-from peakbench.storage.shapes import ENVIRONMENT, RESULT, TIMING, check_shape
+from peakbench.storage.shapes import RECORD_FILE, RESULT, TIMING, check_shape
 
 FORMAT = 2
 # A file is rewritten after every case, so it must stay short.
@@ -108,12 +108,12 @@ def _records_in(path: Path) -> Iterator[Record]:
     """Gives every sound record before it complains of a malformed one."""
     with reading(path):
         data, faults = parsed(gzip.decompress(path.read_bytes()), path), []
-        check_shape(data, {"environment": ENVIRONMENT, "sources": {str: str}, "results": list}, "")
+        check_shape(data, RECORD_FILE)
         environment = {"gpu": None} | data["environment"]
         for stored in data["results"]:
             try:
-                check_shape(stored := migrated(stored), RESULT, "result")
-                check_shape(stored["timing"] or None, (TIMING, None), "timing")
+                check_shape(stored := migrated(stored), RESULT)
+                check_shape(stored["timing"] or None, TIMING | None)
                 result = Result.from_dict(stored)
                 yield Record(result, environment, data["sources"][result.case.variant])
             except _MALFORMED as fault:

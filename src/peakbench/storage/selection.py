@@ -88,7 +88,7 @@ def read_selection(path: Path) -> Selection:
             raise UnreadableError(f"{path.name} is missing, so the run did not finish.")
         data = parsed(path.read_bytes(), path)
         del data["format"]
-        check_shape(vars(selection := Selection(**data)), SELECTION, "")
+        check_shape(vars(selection := Selection(**data)), SELECTION)
         return selection
 
 
