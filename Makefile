@@ -22,7 +22,7 @@ run: $(call installed,base)
 	$(BIN)/snakemake --cores 1 --config gpu=0 $(SETTINGS)
 
 test: $(call installed,test)
-	$(BIN)/pytest -n 2
+	$(BIN)/pytest -n 2 --dist worksteal
 
 lint: $(call installed,lint)
 	$(BIN)/ruff check .

@@ -11,10 +11,6 @@ from workflow.project import ROOT, Project
 
 SANDBOX = Path(__file__).with_name("slurm-sandbox.sh")
 NEEDED = ("slurmctld", "slurmd", "slurmdbd", "mariadbd", "munged", "ip", "nsenter", "setpriv")
-# The executor asks after 1 s, then 11, then 21. So the first answer waits for the jobs to end.
-PATIENT_SQUEUE = """
-case $* in *--name*) for i in $(seq 100); do [ "$($real -ah)" ] || break; sleep 0.4; done; esac
-"""
 
 
 @contextmanager
@@ -43,7 +39,6 @@ class Cluster(Project):
         self._enter = ["nsenter", "-n", "-m", "-t", str(pid), f"--wd=/proc/{pid}/root{self.folder}"]
         self.become("alice")
         self.variables["PATH"] = f"{self.packages}:{os.environ['PATH']}"
-        self.wrap("squeue", PATIENT_SQUEUE + 'exec $real "$@"')
 
     def wrap(self, command, script):
         """Put a script before one of Slurm's commands, which it knows as `$real`."""
@@ -54,7 +49,7 @@ class Cluster(Project):
         """Slurm 22.05 raises 0 to 2, and forgets an ended job only at its next purge."""
         self.wrap("scontrol", f'$real "$@" | sed "s/^MinJobAge.*/MinJobAge = {seconds} sec/"')
         if seconds:
-            self.wrap("squeue", PATIENT_SQUEUE + 'sleep 3; $real "$@" | sed /CANCELLED/d')
+            self.wrap("squeue", '$real "$@" | sed /CANCELLED/d')
 
     def become(self, user):
         self.prefix = [*self._enter, "setpriv", f"--reuid={user}", "--regid=100", "--clear-groups"]

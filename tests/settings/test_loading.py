@@ -85,7 +85,8 @@ def test_files_as_editors_save_them(tmp_path, name, text, encoding):
         ("- a", "mapping"),
         ("gpu: [0", "not valid YAML"),
         ("#" * 300_000, "256 KiB"),
-        ("a: " + "[" * 5000, "nested"),
+        ("a: " + "[" * 5000, "nest"),
+        ("a: " + "[" * 30 + "]" * 30, "nested"),
         (
             "a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n},' * 9}]\n" for n in range(9)),
             "values",
@@ -96,8 +97,25 @@ def test_files_as_editors_save_them(tmp_path, name, text, encoding):
         ),
         (f"sizes: &a {'9, ' * 9000}\nparts: [{'{sizes: *a},' * 100}]", "values"),
         ("".join(f"k{n}: 1\n" for n in (*range(3000), 2999)), "'k2999' is given twice"),
+        (
+            "machines:\n  a: &a {partition: p, cpus: 1, nodes: 'n[1-999]'}\n"
+            + "".join(f"  m{n}: *a\n" for n in range(9)),
+            "5000 machines",
+        ),
     ],
-    ids=["twice", "list", "broken", "long", "deep", "aliases", "merges", "aliased text", "late"],
+    ids=[
+        "twice",
+        "list",
+        "broken",
+        "long",
+        "deep",
+        "closed and deep",
+        "aliases",
+        "merges",
+        "aliased text",
+        "late",
+        "nodes",
+    ],
 )
 def test_a_bad_file_is_named(tmp_path, text, message):
     (tmp_path / "c.yaml").write_text(text)

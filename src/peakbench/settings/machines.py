@@ -12,7 +12,7 @@ from peakbench.settings.allocation import ALLOCATION_KEYS, Allocation, slurm_nam
 from peakbench.settings.expectations import parse_expectations, resolved
 
 ANY_GPU = "any"
-_MAX_LISTED_NODES = 20_000
+_MAX_MACHINES = 5_000
 _RATES = dict.fromkeys((*PRECISIONS, "fp64_tensor"), values.positive)
 _DEVICE_PEAKS = {
     "tflops": lambda given: values.parse_keys(given, dict(_RATES), "precision"),
@@ -75,9 +75,9 @@ def parse_machines(value: Any) -> dict[str, Machine | None]:
             machine = machines[name] = _machine(name, {} if blank else description)
         except UserError as error:
             raise UserError(f"{name}: {error}") from None
-        nodes += len(machine.allocation.nodes) if machine.allocation else 0
-        if nodes > _MAX_LISTED_NODES:
-            raise UserError(f"at most {_MAX_LISTED_NODES} nodes in all lists together.")
+        nodes += len(_nodes_of(machine))
+        if nodes > _MAX_MACHINES:
+            raise UserError(f"at most {_MAX_MACHINES} machines, nodes included.")
     return machines
 
 

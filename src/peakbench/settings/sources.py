@@ -18,7 +18,7 @@ _MAX_DEPTH = 20
 _MAX_VALUES = 100_000
 
 
-class _TextLoader(yaml.BaseLoader):
+class _TextLoader(yaml.CBaseLoader):
     """Counts as it goes, since aliases and merge keys can blow a few lines up."""
 
     def __init__(self, stream: bytes) -> None:
@@ -83,6 +83,7 @@ def _parse(content: bytes, as_json: bool) -> Any:
         if as_json:
             data = json.loads(content, parse_int=str, parse_float=str, parse_constant=str)
         else:
+            _check_depth(content)
             data = yaml.load(content, _TextLoader)
     except RecursionError:
         raise UserError("the settings are nested too deeply.") from None
@@ -90,6 +91,16 @@ def _parse(content: bytes, as_json: bool) -> Any:
         problem = " ".join(str(error).replace('in "<byte string>",', "at").split())[:300]
         raise UserError(f"not valid {'JSON' if as_json else 'YAML'}: {problem}") from None
     return as_text(data)
+
+
+def _check_depth(content: bytes) -> None:
+    """The fast loader recurses without a limit."""
+    depth = 0
+    for event in yaml.parse(content, yaml.CBaseLoader):
+        depth += isinstance(event, yaml.CollectionStartEvent)
+        depth -= isinstance(event, yaml.CollectionEndEvent)
+        if depth > _MAX_DEPTH:
+            raise RecursionError
 
 
 def as_text(value: Any) -> Any:

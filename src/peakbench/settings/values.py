@@ -1,5 +1,6 @@
 """Single values as people type them. Everything arrives as text, lists and mappings of text."""
 
+import functools
 import math
 import re
 from collections.abc import Callable
@@ -62,12 +63,16 @@ def precisions(value: Any) -> tuple[str, ...]:
 
 
 def sizes(value: Any) -> tuple[Size, ...]:
-    entries = value if isinstance(value, list) else [value]
+    return _sizes(tuple(map(text, value if isinstance(value, list) else [value])))
+
+
+@functools.cache  # An alias repeats a list for nothing.
+def _sizes(entries: tuple[str, ...]) -> tuple[Size, ...]:
     # YAML has already split [1,000] into two entries.
-    _refuse_thousands(",".join(e for e in entries[:MAX_LIST] if isinstance(e, str)), listed=True)
-    for entry in entries[:MAX_LIST]:
-        _refuse_thousands(text(entry), listed=False)
-    return items(value, parse_size)
+    _refuse_thousands(",".join(entries), listed=True)
+    for entry in entries:
+        _refuse_thousands(entry, listed=False)
+    return items(list(entries), parse_size)
 
 
 def _refuse_thousands(written: str, listed: bool) -> None:
