@@ -10,6 +10,8 @@ import psutil
 import pytest
 from workflow.project import finish, wait_until
 
+from peakbench.storage.records import read_latest
+
 EVERYTHING = dict.fromkeys(["one:8", "one:16", "two:8", "two:16"], "ok")
 
 
@@ -38,6 +40,24 @@ def test_the_same_command_carries_on_after_a_signal(project, send, number, statu
     project.run()
     assert project.measured() == ["one:16", "two:8", "two:16"]
     assert project.column("status") == EVERYTHING
+
+
+def test_a_forced_run_that_is_killed_loses_nothing_and_resumes_without_the_force(project):
+    project.run("workloads=one")
+    first, _ = project.column("measured_at"), project.measured()
+    project.write("hold-16")
+    process = project.start("workloads=one", "force=true")
+    project.wait_for_case("one:16")
+    os.killpg(process.pid, signal.SIGKILL)
+    wait_until(lambda: not project.processes(), seconds=20)
+    stored = read_latest(project.record_files())[0].values()
+    assert first["one:16"] in {record.result.measured_at for record in stored}
+    assert project.measured() == ["one:8", "one:16"]
+
+    project.remove("hold-16")
+    project.run("workloads=one")
+    assert project.measured() == ["one:16"]
+    assert all(first[case] < at for case, at in project.column("measured_at").items())
 
 
 def test_the_same_command_carries_on_after_a_full_disk(project):
