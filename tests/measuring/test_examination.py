@@ -3,12 +3,13 @@
 import itertools
 import random
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache
+from functools import cache, partial
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
-from peakbench import Library, Workload, variant
+from peakbench import ArraySpec, Library, Workload, variant
 from peakbench.hardware.cuda import visible_gpus
 from peakbench.hardware.nvml import Sensors
 from peakbench.measuring import examination, trial
@@ -165,7 +166,7 @@ def test_a_call_that_skips_its_work_while_the_inputs_stay_the_same(clock, rememb
 
         def call():
             key = b"".join(array.tobytes() for array in task.inputs)
-            clock(1e-4 if remembers and key in answers else 2e-3)
+            clock(1e-3 if remembers and key in answers else 2e-3)
             return answers.setdefault(key, task.inputs[0] @ task.inputs[1]).copy()
 
         return call
@@ -384,6 +385,100 @@ def test_inputs_that_a_workload_makes_itself_are_changed_within_its_rules(kept):
     outcome = tried(prepare, Root(), "50")
     assert judged(outcome) == ("ok" if kept is None else "ignores_input")
     assert outcome.reason.endswith(f"constant=({kept},)") == (kept is not None)
+
+
+def custom(generate, reference):
+    """A workload of one input of 200 elements, whose answer has the reference's shape."""
+    given = generate and generate(np.random.default_rng(0))
+    sample = reference(np.ones(200) if given is None else given)
+    dtype = "float32" if sample.dtype.kind == "f" else sample.dtype.name
+    methods = {
+        "name": "custom",
+        "reference": lambda self, size, inputs: reference(inputs[0]) * 1.0,
+        "output": lambda self, size, precision: ArraySpec(sample.shape, dtype),
+    }
+    if generate:
+        methods["generate"] = lambda self, size, precision: (given,)
+    return type("Custom", (Workload,), methods)()
+
+
+def normal(chance):
+    return chance.normal(size=200).astype("float32")
+
+
+@pytest.mark.parametrize(
+    ("generate", "compute", "kept", "finish"),
+    [
+        (normal, np.sort, np.argsort, lambda x, order: x[order]),
+        (None, lambda x: x / x.max(), np.max, np.divide),
+        (
+            lambda chance: chance.integers(9, size=200),
+            np.bincount,
+            np.sort,
+            lambda _, ordered: np.bincount(ordered),
+        ),
+    ],
+    ids=["order", "scale", "counts"],
+)
+def test_whatever_preparing_keeps_of_an_input_is_changed(generate, compute, kept, finish):
+    def hoisting(task):
+        return partial(finish, *task.inputs, kept(*task.inputs))
+
+    workload = custom(generate, compute)
+    assert judged(tried(hoisting, workload, "200")) == "ignores_input"
+    honest = tried(lambda task: partial(compute, *task.inputs), workload, "200")
+    assert (judged(honest), honest.reason) == ("ok", "")
+
+
+def inverse(permutation):
+    out = np.empty_like(permutation)
+    out[permutation] = np.arange(len(out))
+    return out
+
+
+def only_above_one(x):
+    assert x.min() >= 1
+    return np.sqrt(x)
+
+
+@pytest.mark.parametrize(
+    ("generate", "reference", "compute"),
+    [
+        (lambda chance: chance.permutation(200), np.argsort, inverse),
+        (lambda chance: np.float32(normal(chance) > 0), lambda x: 3 * x, lambda x: np.sign(x) * 3),
+        (lambda chance: 1 + abs(normal(chance)), np.sqrt, only_above_one),
+        (lambda chance: 1 + abs(normal(chance)), np.sqrt, lambda x: np.sqrt(np.maximum(x, 1))),
+    ],
+    ids=["permutation", "mask", "raises", "clips"],
+)
+def test_a_variant_is_not_blamed_for_values_that_it_need_not_take(generate, reference, compute):
+    outcome = tried(lambda task: partial(compute, *task.inputs), custom(generate, reference), "200")
+    assert judged(outcome) == "ok"
+
+
+def test_a_lazy_library_is_read_inside_the_clock(clock):
+    class Graphs(Library):
+        def to_host(self, array):
+            clock(2e-3)
+            return array.compute()
+
+    def prepare(task):
+        a, b = task.inputs
+        return lambda: SimpleNamespace(shape=task.out.shape, compute=lambda: a @ b)
+
+    assert tried(prepare, library=Graphs(1)).timing["time_s"] == pytest.approx(2e-3, rel=1e-3)
+
+
+def test_an_immutable_input_that_a_call_gives_away_is_made_again():
+    def prepare(task):
+        def call():
+            (x,) = task.inputs
+            values, x._values = x._values, None
+            return Frozen(np.fft.fftn(values))
+
+        return call
+
+    assert judged(tried(prepare, "fft", "12", Immutables(1), overwrites=(0,))) == "ok"
 
 
 def test_a_library_that_shares_the_hosts_memory_leaves_the_problem_as_it_was():

@@ -67,6 +67,17 @@ def test_a_module_imported_by_absolute_name_counts_with_all_it_imports(
         assert (digest() != before) == (name != "unused.py"), name
 
 
+def test_a_module_in_a_folder_that_the_variant_puts_on_the_path_counts(folder):
+    def digest(text):
+        Path("kern/k2.py").write_text(text)
+        registry = Registry(["mine.py"])
+        return registry.code_digest("copy", "numpy", registry.variant("copy", "numpy", "mine"))
+
+    Path("mine.py").write_text(PLUGIN.format("import sys; sys.path.append('kern'); import k2"))
+    Path("kern").mkdir()
+    assert digest("") != digest("edited = True")
+
+
 def test_our_own_files_count_for_the_cases_that_rest_on_them(folder):
     shutil.copytree(Path(peakbench.__file__).parent, "peakbench")
     expected = {

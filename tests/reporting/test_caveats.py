@@ -1,6 +1,8 @@
-from stored_runs import record
+from stored_runs import record, write_run
 
+from peakbench.reporting.analysis import analyse
 from peakbench.reporting.caveats import unmeasured
+from peakbench.reporting.table import load_results
 
 
 def skipped(cause, reason, **more):
@@ -41,3 +43,10 @@ def test_a_failure_comes_with_a_reason(analysed):
     failed = [record(size=n, status="error", reason=f"mine.py:{n}: no") for n in "12"]
     assert analysed([record(), failed[0]]).caveats[0].text.endswith("The reason: mine.py:1: no")
     assert analysed([record(), *failed]).caveats[0].text.endswith("One reason: mine.py:1: no")
+
+
+def test_a_doubt_about_a_case_that_is_ok_is_a_warning(tmp_path):
+    doubt = "input 0 could not be changed, so it may be ignored"
+    results = load_results([write_run(tmp_path, [record(reason=doubt), record(size="5")])])
+    [caveat] = analyse(results).caveats
+    assert (caveat.level, caveat.text.endswith(f"{doubt}.")) == ("warning", True)

@@ -119,7 +119,7 @@ def test_a_hidden_question_is_told_of_and_can_be_reported(tmp_path, monkeypatch,
         return " ".join(capsys.readouterr().out.split())
 
     for text in (report("-o", "out"), (tmp_path / "out/index.html").read_text()):
-        assert "Earlier questions left 1 more case" in text
+        assert "interrupted questions left 1 more case" in text
         assert "peakbench report r --all -o OUT" in text
     assert report("--list") == (
         "1 2026-01-01 1 case peakbench run workloads=gemm "

@@ -98,6 +98,11 @@ def test_passing_arguments_is_answered_with_the_way_to_do_it(given):
         peakbench.measure(*given)
 
 
+def test_an_unknown_option_is_named():
+    with pytest.raises(TypeError, match=r"no option `args`.*lambda"):
+        peakbench.measure(np.sum, args=(1,))
+
+
 def test_a_result_that_is_computed_in_the_background_is_waited_for(monkeypatch):
     device = Device()
     monkeypatch.setattr(timer, "perf_counter", lambda: device.now)

@@ -1,7 +1,7 @@
 """One trial's arrays, wherever its library keeps them: made, read, spoilt, changed and restored."""
 
 import math
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from types import SimpleNamespace
 from typing import Any
 
@@ -60,9 +60,9 @@ class Buffers:
         ]
 
     def keep_spare(self, index: int) -> None:
-        array, host = self._inputs[index], self.prepared[index]
-        on_gpu = self._on_gpu(array)
-        self._spares[index] = host.copy() if on_gpu is None else _cupy().asarray(host)
+        host = self.prepared[index]
+        beside_it = self.can_upload and self._on_gpu(self._inputs[index]) is not None
+        self._spares[index] = _cupy().asarray(host) if beside_it else host.copy()
 
     @property
     def restores(self) -> bool:
@@ -70,14 +70,27 @@ class Buffers:
 
     def restore(self) -> None:
         for index, spare in self._spares.items():
-            self._assign(self._inputs[index], spare)
+            if self.can_upload:
+                self._assign(self._inputs[index], spare)
+            else:  # A call destroys an immutable array by giving its memory away.
+                self._inputs[index] = self._place(spare)
+                self.task.inputs = tuple(self._inputs)
 
     def can_change(self, index: int) -> bool:
-        """An immutable array can be changed through its memory, if its library shows that."""
+        """An immutable array can be changed through its memory, if it shows that."""
         array = self._inputs[index]
-        if self.can_upload or self._on_gpu(array) is not None:
+        if self.can_upload or index in self._spares or self._on_gpu(array) is not None:
             return True
-        return np.may_share_memory(self.to_host(array), self.to_host(array))
+        return self._memory_of(array) is not None
+
+    def input_behind(self, answer: Array) -> int | None:
+        """The input whose memory the answer lies in, unless that is restored."""
+        for index, array in enumerate(self._inputs):
+            both_numpy = isinstance(answer, np.ndarray) and isinstance(array, np.ndarray)
+            shared = answer is array or (both_numpy and np.may_share_memory(answer, array))
+            if shared and index not in self._spares:
+                return index
+        return None
 
     def write(self, index: int, values: np.ndarray) -> None:
         """Give an input these values from the next call on."""
@@ -129,8 +142,12 @@ class Buffers:
         elif self.can_upload:
             self._library.upload(values, array)
         else:
-            view = self._library.to_host(array)
+            view: Any = self._memory_of(array)
             _copy(values, _writable(view))
+
+    def _memory_of(self, array: Array) -> np.ndarray | None:
+        readers = [np.asarray] * hasattr(array, "__array__") + [self._library.to_host]
+        return next((read(array) for read in readers if _is_view(read, array)), None)
 
     def _takes_uploads(self) -> bool:
         try:
@@ -169,6 +186,10 @@ class Buffers:
             return False
         self._library.synchronize()
         return True
+
+
+def _is_view(read: Callable[[Array], np.ndarray], array: Array) -> bool:
+    return np.may_share_memory(read(array), read(array))
 
 
 def _held_as(array: np.ndarray, value: float) -> float:

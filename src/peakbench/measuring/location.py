@@ -28,7 +28,7 @@ def constant_factor(got: Rows, right: Rows, shape: tuple[int, ...], tolerance: f
     rest = sum(map_rows(lambda rows: (abs(got(rows) - factor * right(rows)) ** 2).sum(), shape))
     if not rest <= (max(tolerance, 1e-6) * abs(factor)) ** 2 * scale.real:
         return ""
-    if abs(factor - 1) < 1e-5:
+    if abs(factor - 1) < 1e-3 and (math.prod(shape) == 1 or abs(factor - 1) < 1e-5):
         return ""
     shown = factor.real if abs(factor.imag) <= 1e-3 * abs(factor) else factor
     return f"by a constant factor: every value is {shown + 0:.6g} times the right one"

@@ -1,13 +1,13 @@
 """A workload's inputs and right answer at one size and precision, and the same for other inputs."""
 
-from collections.abc import Hashable
-from contextlib import suppress
-from itertools import count
+from collections.abc import Hashable, Iterator
+from copy import copy
 
 import numpy as np
 
+from peakbench.measuring.changes import drawn_again, gentle_changes
 from peakbench.measuring.check import Check, rows_of
-from peakbench.model.arrays import map_rows, random_array, spec_of
+from peakbench.model.arrays import map_rows
 from peakbench.model.plugins import defined_at
 from peakbench.model.precision import Precision
 from peakbench.model.size import Size
@@ -15,9 +15,6 @@ from peakbench.model.variant import Variant
 from peakbench.model.workload import Reference, Workload
 
 Inputs = tuple[np.ndarray, ...]
-
-# Clear of the streams that the inputs themselves are drawn from.
-_FIRST_OTHER_STREAM = 1000
 
 
 class Problem:
@@ -30,7 +27,6 @@ class Problem:
         self._output = workload.output(size, precision).shape
         self.passed: dict[Hashable, Check] = {}
         """The answers that have passed `reference`, by fingerprint."""
-        self._streams = count(_FIRST_OTHER_STREAM)
         if not callable(self.reference):
             probed = workload.probe(size, np.zeros((1, *self._output[1:])))
             shape = (self._output[0], *probed.shape[1:])
@@ -44,53 +40,36 @@ class Problem:
             return self.reference
         return (variant.reference or self.workload.reference)(self.size, inputs or self.inputs)
 
-    def changed(self, variant: Variant, index: int) -> tuple[Inputs, Reference] | None:
-        """The inputs with other values in one, and their answer. None if no valid ones are found.
+    @property
+    def is_random(self) -> bool:
+        """Whether its inputs are ours, so that any other values in their range are valid."""
+        return type(self.workload).generate is Workload.generate
 
-        Inputs that a workload makes itself may have to be positive, symmetric or sorted, so only
-        changes that tend to keep such rules are tried, and the reference must accept them.
-        """
+    def with_inputs(self, inputs: Inputs) -> "Problem":
+        """For making buffers alone: its reference is still this one's."""
+        other = copy(self)
+        other.inputs = inputs
+        return other
+
+    def changes(self, variant: Variant, index: int) -> Iterator[tuple[Inputs, Reference]]:
+        """The inputs with other values in one, each with its answer. There may be none."""
 
         def with_values(values: np.ndarray) -> tuple[Inputs, Reference]:
             inputs = (*self.inputs[:index], values, *self.inputs[index + 1 :])
             return inputs, self.reference_for(variant, inputs)
 
-        if self._is_random:
-            return with_values(self.new_values(index))
-        for change in (_halved, _redrawn):
-            with suppress(Exception), np.errstate(all="ignore"):
-                inputs, reference = with_values(change(self.inputs[index]))
-                if self._differ(self.reference_for(variant), reference):
-                    return inputs, reference
-        return None
+        if self.is_random:
+            yield with_values(drawn_again(self.inputs[index], index))
+            return
+        for values in gentle_changes(np.asarray(self.inputs[index])):
+            try:
+                with np.errstate(all="ignore"):
+                    inputs, reference = with_values(values)
+                    valid = self._is_finite(reference)
+            except Exception:
+                continue  # The reference refuses these values.
+            if valid:
+                yield inputs, reference
 
-    def new_values(self, index: int) -> np.ndarray:
-        """For one input, such as no call has seen."""
-        given, stream = self.inputs[index], next(self._streams)
-        if self._is_random:
-            return random_array(spec_of(given), stream)
-        return _halved(given, stream - _FIRST_OTHER_STREAM + 2)
-
-    @property
-    def _is_random(self) -> bool:
-        return type(self.workload).generate is Workload.generate
-
-    def _differ(self, one: Reference, other: Reference) -> bool:
-        def squares(rows: slice) -> tuple[float, float]:
-            old, new = rows_of(one)(rows), rows_of(other)(rows)
-            return (abs(new - old) ** 2).sum(), (abs(old) ** 2).sum()
-
-        change, scale = np.sum(map_rows(squares, self._output), axis=0)
-        return bool(np.isfinite(change) and change > 1e-4 * scale)
-
-
-def _halved(values: np.ndarray, times: int = 1) -> np.ndarray:
-    """Exact, and so keeps signs, order and symmetry. Whole numbers are left as they are."""
-    return values * 0.5**times if values.dtype.kind in "fc" else values
-
-
-def _redrawn(values: np.ndarray) -> np.ndarray:
-    """Rows drawn from its own, so that indices stay in range. Sorted offsets are left alone."""
-    if values.ndim == 1 and values.dtype.kind in "iu" and (values[:-1] <= values[1:]).all():
-        return values
-    return values[np.random.default_rng(0).integers(len(values), size=len(values))]
+    def _is_finite(self, reference: Reference) -> bool:
+        return all(map_rows(lambda rows: np.isfinite(rows_of(reference)(rows)).all(), self._output))

@@ -18,7 +18,7 @@ class RightAnswer:
     ) -> None:
         self._problem = problem
         self._case = problem.workload, problem.size, problem.precision
-        self._buffers, self._inputs, self.reference = buffers, inputs, reference
+        self._buffers, self.inputs, self.reference = buffers, inputs, reference
         self.passed = problem.passed if reference is problem.reference else {}
         """By fingerprint."""
         self.downloaded: np.ndarray | None = None
@@ -30,7 +30,7 @@ class RightAnswer:
     def negated(self) -> "RightAnswer":
         """For a linear workload, once any one input is negated."""
         rows = rows_of(self.reference)
-        opposite = RightAnswer(self._problem, self._buffers, self._inputs, lambda at: -rows(at))
+        opposite = RightAnswer(self._problem, self._buffers, self.inputs, lambda at: -rows(at))
         opposite._opposite = self
         return opposite
 
@@ -60,7 +60,7 @@ class RightAnswer:
         host = self._buffers.to_host(answer)
         if self._opposite:
             return self._opposite.located(-host, found)
-        place = locate_fault(*self._case, host, self._inputs, self.reference)
+        place = locate_fault(*self._case, host, self.inputs, self.reference)
         return f"{found.fault}; it is wrong {place}" if place else found.fault
 
     def _keep_example(self, values: Array, found: Check) -> None:

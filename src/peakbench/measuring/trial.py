@@ -10,14 +10,15 @@ from peakbench.hardware.nvml import Sensors
 from peakbench.hardware.processes import ForkGuard
 from peakbench.measuring.buffers import Buffers
 from peakbench.measuring.check import Check
-from peakbench.measuring.examination import Examination, Shown, WrongAnswerError
-from peakbench.measuring.problem import Problem
+from peakbench.measuring.examination import Examination
+from peakbench.measuring.problem import Inputs, Problem
+from peakbench.measuring.steps import Shown, WrongAnswerError
 from peakbench.model.arrays import Array, aligned_empty, map_rows
 from peakbench.model.library import Library
 from peakbench.model.plugins import defined_at
 from peakbench.model.series import Method
 from peakbench.model.variant import Call, Task, Variant
-from peakbench.timing.completion import Finisher, finishing, is_lazy, waiter_for
+from peakbench.timing.completion import Finisher, finishing, may_be_lazy, waiter_for
 from peakbench.timing.timer import Timing, Window, steady_timing, time_round_trip
 
 
@@ -34,6 +35,7 @@ class Outcome:
 class Trial:
     def __init__(self, problem: Problem, library: Library, variant: Variant) -> None:
         self._problem, self._library, self._variant = problem, library, variant
+        self._remarks: list[str] = []
         self.checking_s = 0.0
         """What making the arrays and checking the first answer took."""
 
@@ -49,6 +51,7 @@ class Trial:
         # An idle GPU changes its clocks, and a cold call is followed by further ones.
         may_ride = sensors is None and method.cache == "warm"
         examination = Examination(self._problem, self._variant, buffers, may_ride)
+        tally = examination.tally
         try:
             call, answer, setup_s = self._set_up(buffers)
 
@@ -76,12 +79,14 @@ class Trial:
             )
             examination.finish(call_once, timing.time_s)
         except WrongAnswerError as wrong:
-            return Outcome(wrong.check, checked=examination.checked)
+            return Outcome(wrong.check, checked=tally.checked)
         if sensors is not None and self._variant.data == "resident":
-            self._add_round_trip(timing, buffers, call, examination.right.downloaded)
-        timing.flags += ["ignores_input"] * bool(examination.ignored)
-        passed, note = Check(examination.error), buffers.task.note or self._library.note
-        return Outcome(passed, asdict(timing), note, examination.reason, examination.checked)
+            self._add_round_trip(timing, buffers, call, tally.right.downloaded)
+        examination.following.settle_suspects(self._afresh)
+        tally.remarks += self._remarks
+        timing.flags += ["ignores_input"] * bool(tally.ignored)
+        passed, note = Check(tally.error), buffers.task.note or self._library.note
+        return Outcome(passed, asdict(timing), note, tally.reason, tally.checked)
 
     def _check_declarations(self) -> None:
         count = len(self._problem.inputs)
@@ -107,7 +112,7 @@ class Trial:
 
         guard, start = ForkGuard(), perf_counter()
         answer = guard.guarded(call)()
-        if finish := self._finisher(answer, buffers.task):
+        if finish := self._finisher(answer):
             answer = finish(answer)
         library.synchronize()
         setup_s += perf_counter() - start
@@ -120,10 +125,21 @@ class Trial:
         self._library.synchronize()
         return answer
 
-    def _finisher(self, answer: Array, task: Task) -> Finisher | None:
-        # A library that reads its own arrays its own way also waits for them.
-        own = type(answer) is type(task.out) and type(self._library).to_host is not Library.to_host
-        return waiter_for(answer) or (np.asarray if is_lazy(answer) and not own else None)
+    def _finisher(self, answer: Array) -> Finisher | None:
+        library = self._library
+        # A library that says it waits, or that reading copies, is taken at its word.
+        eager = library.copies_to_host or type(library).synchronize is not Library.synchronize
+        if wait := waiter_for(answer):
+            return wait
+        if library.device == "gpu" or eager or not may_be_lazy(answer):
+            return None
+        if type(library).to_host is not Library.to_host:
+            self._remarks = ["`to_host` is timed, as its answer may be lazy: see `copies_to_host`"]
+        return library.to_host
+
+    def _afresh(self, inputs: Inputs) -> Array:
+        buffers = Buffers(self._problem.with_inputs(inputs), self._library, self._variant)
+        return self._set_up(buffers)[1][0]
 
     def _add_round_trip(
         self, timing: Timing, buffers: Buffers, call: Call, host: np.ndarray | None

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from importlib.machinery import ModuleSpec, PathFinder
 from importlib.util import find_spec
+from itertools import islice
 from pathlib import Path
 
 from peakbench.model.plugins import neighbours_in, syntax_nodes
@@ -15,6 +16,7 @@ _PACKAGE = Path(__file__).parents[1]
 # They decide how every case is timed and checked.
 _HARNESS = ("measuring", "model", "timing")
 _INSTALLED = {"site-packages", "dist-packages"}
+_MOST_FOLDERS = 200
 
 
 class Dependencies:
@@ -78,13 +80,19 @@ def _absolute_names(nodes: list[ast.AST]) -> Iterator[str]:
                 yield name
 
 
+def _folders_near(importer: Path) -> list[str]:
+    """A function may put one of these on the import path only once it runs."""
+    found = (importer.parent.glob(pattern) for pattern in ("*/", "*/*/", "../*/"))
+    folders = (path for paths in found for path in sorted(islice(paths, _MOST_FOLDERS)))
+    return [str(importer.parent), ".", *map(str, folders)]
+
+
 def _files_of(name: str, importer: Path) -> list[Path]:
     """The module's file and those of the packages above it. Nothing is imported."""
     top, *parts = name.split(".")
     specs: list[ModuleSpec] = []
     with suppress(ImportError, ValueError, KeyError):
-        # A function may put its own folder on the path only once it runs.
-        spec = find_spec(top) or PathFinder.find_spec(top, [str(importer.parent), "."])
+        spec = find_spec(top) or PathFinder.find_spec(top, _folders_near(importer))
         while spec is not None:
             specs.append(spec)
             folders = list(spec.submodule_search_locations or ())

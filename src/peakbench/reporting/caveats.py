@@ -87,6 +87,8 @@ def _of_statuses(rows: list[CaseRow]) -> list[Caveat]:
         level, words = _STATUSES[status]
         text = f"{_cases(group)} {words}: {_named(group)}.{_first_reason(group)}"
         found.append(Caveat(level, text, "unmeasured"))
+    for reason, group in grouped((row for row in rows if row.sound), "reason").items():
+        found += [Caveat("warning", f"For {_named(group)}, {reason}.")] * bool(reason)
     return found
 
 

@@ -63,7 +63,9 @@ def _hidden_note(folder: Path, count: int) -> str:
     near = folder.relative_to(Path.cwd()) if folder.is_relative_to(Path.cwd()) else folder
     name = "DIR" if near.is_absolute() else shlex.quote(printable(str(near)))
     more = counted(count, "more case")
-    return f"Earlier questions left {more}. See: peakbench report {name} --all -o OUT"
+    return (
+        f"Earlier or interrupted questions left {more}. See: peakbench report {name} --all -o OUT"
+    )
 
 
 def _findings_json(analysis: Analysis, layout: Layout) -> str:

@@ -23,9 +23,9 @@ def waiter_for(result: Any) -> Finisher | None:
     return None
 
 
-def is_lazy(result: Any) -> bool:
-    """Whether it may be computed only when NumPy reads it, as a Dask array is."""
-    return hasattr(type(result), "__array__") and not any(hasattr(result, n) for n in _MEMORY)
+def may_be_lazy(result: Any) -> bool:
+    """Whether it is an array that may be computed only when it is read, as Dask's are."""
+    return hasattr(result, "shape") and not any(hasattr(result, name) for name in _MEMORY)
 
 
 def finishing(call: Callable[[], Any], finish: Finisher | None) -> Callable[[], Any]:

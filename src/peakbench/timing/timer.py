@@ -129,6 +129,7 @@ def measure(
     cache: str = "warm",
     energy: bool = False,
     roundtrip: Function | None = None,
+    **others: Never,
 ) -> Timing:
     """Time `fn()` in steady state; its first call is `setup_s`.
 
@@ -136,7 +137,7 @@ def measure(
     which needs CuPy whatever `fn` uses, `energy` lengthens the window to give `energy_j`, and
     `roundtrip` is a callable that does the same from and to host arrays.
     """
-    _check_callable(fn, device, arguments)
+    _check_callable(fn, device, arguments, others)
     if device not in ("cpu", "gpu"):
         raise ValueError(f"device is 'cpu' or 'gpu', not {device!r}")
     if cache not in ("warm", "cold"):
@@ -217,7 +218,7 @@ def time_round_trip(round_trip: Function, synchronize: Function) -> float:
     return median(seconds)
 
 
-def _check_callable(fn: Function, device: Any, arguments: tuple[Any, ...]) -> None:
+def _check_callable(fn: Function, device: Any, arguments: tuple, others: dict[str, Any]) -> None:
     """The usual slips are measure(f, u), measure(f(u)), and measure(f) where f needs arguments."""
     try:
         signature(fn, follow_wrapped=False).bind()
@@ -227,10 +228,11 @@ def _check_callable(fn: Function, device: Any, arguments: tuple[Any, ...]) -> No
         takes_none = True
     else:
         takes_none = True
-    if arguments or not takes_none or not isinstance(device, str):
+    if arguments or others or not takes_none or not isinstance(device, str):
         raise UsageError(
             "measure takes a function without arguments, and then the device, 'cpu' or 'gpu'. "
-            "To pass arguments, write measure(lambda: f(u))"
+            + "".join(f"It has no option `{name}`. " for name in others)
+            + "To pass arguments, write measure(lambda: f(u))"
         )
 
 
