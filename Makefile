@@ -22,6 +22,7 @@ run: $(call installed,base)
 	$(BIN)/snakemake --cores 1 --config gpu=0 $(SETTINGS)
 
 test: $(call installed,test)
+	@$(BIN)/python -m compileall -q src  # The tests start hundreds of interpreters.
 	$(BIN)/pytest -n 2 --dist worksteal
 
 lint: $(call installed,lint)

@@ -211,7 +211,7 @@ def test_answers_are_checked_while_they_are_timed(clock):
     assert outcome.verdict.fault.startswith("during timing")
 
 
-@pytest.mark.parametrize(("seconds", "most_calls"), [(1e-3, 200), (6e-3, 60), (1.0, 6)])
+@pytest.mark.parametrize(("seconds", "most_calls"), [(1e-3, 200), (6e-3, 90), (1.0, 6)])
 def test_checked_counts_answers_and_checks_are_in_no_sample(clock, seconds, most_calls):
     calls = itertools.count()
     outcome = tried(racy(lambda: next(calls) < 0, delay=lambda: clock(seconds)), budget=0.2)

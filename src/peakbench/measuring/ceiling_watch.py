@@ -4,15 +4,14 @@ A shared machine has slow spells of many seconds, and a ceiling that falls in on
 case look faster than the hardware. So ceilings are sampled across the run, and when beaten.
 """
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Container, Hashable
 from dataclasses import dataclass
 from time import monotonic
 
 from peakbench.measuring.placement import Placement
 from peakbench.model.result import Result
 
-# Seconds between samples. A bandwidth ceiling's arrays take a second to make.
-_EVERY_S = {"compute": 15.0, "bandwidth": 50.0}
+_EVERY_S = 20.0
 _TRIES_WHEN_BEATEN = {"compute": 5, "bandwidth": 1}
 # Smaller arrays may beat the memory by coming from the cache.
 _CACHE_MULTIPLE = 2
@@ -55,19 +54,23 @@ class CeilingWatch:
         if result.work.ceiling:
             return
         cached = result.work.bytes <= _CACHE_MULTIPLE * placement.device.cache_bytes
-        for kind in ("compute",) if cached and result.case.cache == "warm" else _EVERY_S:
+        for kind in ("compute",) if cached and result.case.cache == "warm" else _TRIES_WHEN_BEATEN:
             ceiling = self._best.get(_key(placement, result, kind))
             if ceiling and _rate(result, kind) > max(ceiling.rate, ceiling.to_beat):
                 ceiling.to_beat = _rate(result, kind)
                 self._catch_up(ceiling)
 
-    def sample_due(self, last: bool = False) -> None:
-        """Call it between series. A compute ceiling that is still beaten is always due."""
+    def sample_due(self, kinds: Container[str] = ("compute",)) -> None:
+        """Call it between series. A ceiling that is still beaten is always due."""
         for ceiling in self._best.values():
-            if self._clock() - ceiling.sampled_at >= _EVERY_S[ceiling.kind]:
-                self._sample(ceiling)
-            if last or ceiling.kind == "compute":
+            if ceiling.kind in kinds:
+                if self._clock() - ceiling.sampled_at >= _EVERY_S:
+                    self._sample(ceiling)
                 self._catch_up(ceiling)
+
+    def finish(self) -> None:
+        """A bandwidth ceiling's arrays take a second to make, so its turn comes only now."""
+        self.sample_due(_TRIES_WHEN_BEATEN)
 
     def _catch_up(self, ceiling: _Ceiling) -> None:
         for _ in range(_TRIES_WHEN_BEATEN[ceiling.kind]):

@@ -57,6 +57,11 @@ class Crew:
     def dismiss(self, placement: Placement) -> None:
         self._dismiss(role(placement))
 
+    def release(self, placement: Placement) -> None:
+        """Its series are done. A ceiling's worker stays, to sample it again."""
+        if not placement.has_ceilings:
+            self.dismiss(placement)
+
     def dismiss_all(self, but: Placement | None = None) -> None:
         for key in [key for key in self._workers if but is None or key != role(but)]:
             self._dismiss(key)

@@ -1,6 +1,6 @@
 """The one checker: does the timed call give the right answer, every time, from its inputs?
 
-Its steps ride on timed samples where that cannot move the time, and else follow them.
+Its steps follow the timed samples, or ride on those of a long call.
 """
 
 from collections.abc import Callable
@@ -22,7 +22,6 @@ from peakbench.measuring.steps import (
 )
 from peakbench.model.arrays import Array
 from peakbench.model.variant import Variant
-from peakbench.timing.sampling import keeps_its_size
 
 # A call that is wrong one time in ten passes this many checks in 0.7% of runs.
 SPOILT_CALLS = 47
@@ -30,10 +29,8 @@ SPOILT_CALLS = 47
 _QUICK_CALL_S = 0.01
 # Checks between batches may take this share of the time, so few samples follow one.
 _WATCHING_SHARE = 0.03
-# No cache holds enough of so long a call for a step before it to matter.
+# No cache holds enough of so long a call for a step before it to matter. Shorter ones got noisier.
 _LONG_CALL_S = 0.05
-# A shorter one may ride if it takes this many times as long as a pass over its answer.
-PASSES_TO_RIDE = 4
 
 
 class Examination:
@@ -45,7 +42,7 @@ class Examination:
         self.following = Following(problem, variant, self.tally)
         # A call may raise on a change that is not valid, which would end the timing.
         self._may_ride = may_ride and self.following.is_sure
-        self._pass_s, self._credit_s = float("inf"), 0.0
+        self._credit_s = 0.0
         self._script = self._steps()
         self._step: Step | None = None
         self._armed = False
@@ -78,10 +75,8 @@ class Examination:
         elif self._credit_s > 0 and not tally.changed:
             start = perf_counter()
             tally.verify(answer)
-            spent_s = perf_counter() - start
-            self._pass_s, self._credit_s = min(self._pass_s, spent_s), self._credit_s - spent_s
-        harmless = seconds >= min(_LONG_CALL_S, PASSES_TO_RIDE * self._pass_s)
-        if self._may_ride and calls == 1 and keeps_its_size(seconds) and harmless:
+            self._credit_s -= perf_counter() - start
+        if self._may_ride and calls == 1 and seconds >= _LONG_CALL_S:
             self._arm(answer)
 
     def finish(self, call_once: Callable[[], Shown], time_s: float) -> None:

@@ -39,8 +39,11 @@ def fingerprint(array: Array, negated: bool = False) -> Hashable:
 
 def _on_host(flat: np.ndarray, negated: bool) -> Hashable:
     def of_block(span: slice) -> int:
-        block = 0 - flat[span] if negated else flat[span]
-        return xxhash.xxh3_64_intdigest(block.view(np.uint8).data)
+        state = xxhash.xxh3_64()
+        # In pieces, so that the negated values stay in cache.
+        for piece in np.array_split(flat[span], 16) if negated else [flat[span]]:
+            state.update((0 - piece if negated else piece).view(np.uint8).data)
+        return state.intdigest()
 
     return tuple(map_rows(of_block, flat.shape, coarse=True))
 

@@ -1,9 +1,9 @@
 """Measures every series that one machine is due, one case at a time."""
 
 import json
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from itertools import groupby
 from pathlib import Path
 from typing import BinaryIO, TextIO
 
@@ -38,38 +38,25 @@ def measure_machine(
     marker = results_folder(first.run) / f".forced-{first.machine}.json"
     _share_outdated(supervisors, marker)
     forecast.expect(blank for each in supervisors for blank in each.due())
-    last_with_role = {role(each.placement): each for each in supervisors if each.due()}
-    receipts = []
+    by_role = defaultdict(list)
+    for supervisor in supervisors:
+        by_role[role(supervisor.placement)].append(supervisor)
     try:
         crew.start(each.placement for each in supervisors if each.needs_worker())
-        for _, alike in groupby(jobs, key=lambda job: _workload_and_repeat(job[0].placement)):
-            _run_small_cases(of_workload := list(alike))
-            for supervisor, progress in of_workload:
-                with progress:
-                    receipts.append(supervisor.run())
-                placement = supervisor.placement
-                if last_with_role.get(role(placement)) is supervisor and not placement.has_ceilings:
-                    crew.dismiss(placement)
-                progress.finish()
-                watch.sample_due(last=len(receipts) == len(jobs))
+        # The large cases come last and together, so that they reuse each other's memory. A virtual
+        # machine can take seconds to supply a GiB that it has taken back.
+        for large in (False, True):
+            for supervisor, progress in jobs:
+                with progress.turn(large):
+                    supervisor.measure(large or supervisor.placement.runs_plugins)
+                if all(each.is_done for each in by_role[role(supervisor.placement)]):
+                    crew.release(supervisor.placement)
+                watch.sample_due()
+        watch.finish()
     finally:
         crew.dismiss_all()
     marker.unlink(missing_ok=True)
-    return receipts
-
-
-def _workload_and_repeat(placement: Placement) -> tuple[str, int]:
-    return placement.series.workload, placement.series.repeat
-
-
-def _run_small_cases(jobs: list[tuple[Supervisor, Progress]]) -> None:
-    """So the libraries' large cases follow each other. They then meet the machine in the same
-    state, and reuse each other's memory, which a virtual machine can take seconds a GiB to supply.
-    """
-    for supervisor, progress in jobs:
-        if supervisor.placement.gpu is None and not supervisor.placement.runs_plugins:
-            with progress:
-                supervisor.run_small()
+    return [supervisor.receipt() for supervisor in supervisors]
 
 
 def _share_outdated(supervisors: list[Supervisor], marker: Path) -> None:

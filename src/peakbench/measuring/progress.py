@@ -1,8 +1,8 @@
 """The lines that a running job prints."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from time import monotonic
 from typing import TextIO
 
@@ -43,37 +43,39 @@ class Forecast:
 
 
 class Progress:
-    """A line when a series ends, and one now and then while a long one runs."""
+    """A line when a series has had its turn, and one now and then during a long one."""
 
     def __init__(
         self, order: Order, label: str, terminal: TextIO, forecast: Forecast | None = None
     ) -> None:
         self._label, self._terminal = f"[{order.position:>7}] {label}", terminal
-        self._total, self._counts = len(order.series.steps), Counter[str]()
-        self._forecast, self._worked = forecast, forecast is None
-        self._start = self._last_line = self._left_at = monotonic()
+        self._forecast = forecast
+        self._begin("")
 
-    def __enter__(self) -> None:
-        """Other series' turns are not its time."""
-        self._last_line = monotonic()
-        self._start += self._last_line - self._left_at
-
-    def __exit__(self, *_: object) -> None:
-        self._left_at = monotonic()
+    @contextmanager
+    def turn(self, large: bool) -> Iterator[None]:
+        self._begin(", large sizes" * large)
+        yield
+        self.finish()
 
     def add(self, result: Result) -> None:
         self._counts[result.status] += 1
-        self._worked |= self._forecast is not None and self._forecast.add(result.key)
-        if monotonic() - self._last_line > _QUIET_S and self._counts.total() < self._total:
-            self._say(f"{self._counts.total()} of {self._total} cases so far")
+        self._worked |= self._forecast is None or self._forecast.add(result.key)
+        if monotonic() - self._last_line > _QUIET_S:
+            self._say(f"{self._counts.total()} cases so far")
 
     def finish(self) -> None:
         """Silent if it had nothing to measure, or no device: the summary says that once."""
-        if self._counts and self._worked:
+        if self._worked:
             self._say(", ".join(f"{count} {status}" for status, count in self._counts.items()))
+
+    def _begin(self, suffix: str) -> None:
+        self._suffix, self._counts, self._worked = suffix, Counter[str](), False
+        self._start = self._last_line = monotonic()
 
     def _say(self, text: str) -> None:
         self._last_line = monotonic()
         spent = f"{self._last_line - self._start:.0f} s{self._forecast or ''}"
         with suppress(OSError):
-            print(f"{self._label:<36} {text} ({spent})", file=self._terminal, flush=True)
+            line = f"{self._label + self._suffix:<42} {text} ({spent})"
+            print(line, file=self._terminal, flush=True)

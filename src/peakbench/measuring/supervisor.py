@@ -1,6 +1,6 @@
 """Takes a series through workers, so that every case ends as a record, whatever befalls it."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import replace
 from datetime import UTC, datetime
 from functools import partial
@@ -34,7 +34,7 @@ class Supervisor:
     ) -> None:
         """The series of one job share a `crew` and a `watch`."""
         self._order, self.placement, self._on_result = order, placement, on_result
-        self._crew, self._alone, self._watch = crew or Crew(log), not crew, watch or CeilingWatch()
+        self._crew, self._watch = crew or Crew(log), watch or CeilingWatch()
         self._series = series = order.series
         folder = results_folder(series.run)
         self._writer = RecordWriter(folder, series.machine, series.name)
@@ -60,23 +60,27 @@ class Supervisor:
         known = (self._known.get(blank.key) for blank in self.due())
         return not self._obstacle and any(not r or r.status != "skipped" for r in known)
 
-    def run_small(self) -> None:
-        """Measure the cases with small arrays now, and leave the rest to `run`."""
-        self._run(each for each in self._pending if each.blank.work.bytes < _LARGE_BYTES)
+    @property
+    def is_done(self) -> bool:
+        return len(self._done) == len(self._pending)
 
     def run(self) -> Receipt:
-        if self._idle:
-            return Receipt([], notices=[no_gpu_notice(self._series.machine)])
         try:
-            self._run(self._pending)
+            self.measure()
         finally:
-            if self._alone:
-                self._crew.dismiss_all()
-        return Receipt([each.blank.key for each in self._pending], self._measured)
+            self._crew.dismiss_all()
+        return self.receipt()
 
-    def _run(self, cases: Iterable[Pending]) -> None:
-        for pending in cases:
-            if (key := pending.blank.key) in self._done:
+    def receipt(self) -> Receipt:
+        notices = [no_gpu_notice(self._series.machine)] * self._idle
+        return Receipt([each.blank.key for each in self._pending], self._measured, notices)
+
+    def measure(self, large_too: bool = True) -> None:
+        """Settle the cases that are left. A ceiling never waits, as others are held against it."""
+        for pending in self._pending:
+            key, work = pending.blank.key, pending.blank.work
+            small = work.bytes < _LARGE_BYTES and not pending.step.large
+            if key in self._done or not (large_too or small or work.ceiling):
                 continue
             stop_if_orphaned()
             if self._is_due(key):

@@ -51,7 +51,7 @@ class Sampler:
         history: list[float] = []
         while True:
             seconds = self._batch(self._calls)
-            if not keeps_its_size(seconds) and self._calls < self._max_calls:
+            if seconds < 0.8 * SAMPLE_S and self._calls < self._max_calls:
                 # At most tenfold, since a short batch's time is mostly the clock's.
                 growth = min(10, SAMPLE_S / max(seconds, 1e-9))
                 self._calls = min(self._max_calls, math.ceil(self._calls * growth))
@@ -79,11 +79,6 @@ class Sampler:
                 return Samples(seconds, self._calls, "converged")
             if spent:
                 return Samples(seconds, self._calls, "budget")
-
-
-def keeps_its_size(seconds: float) -> bool:
-    """Whether a batch was long enough for the next to have as many calls."""
-    return seconds >= 0.8 * SAMPLE_S
 
 
 def _steady(history: list[float]) -> bool:
