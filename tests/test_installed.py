@@ -55,6 +55,7 @@ def test_the_example_is_measured_and_then_repeated_from_its_result_folder_alone(
     installed, folder, monkeypatch
 ):
     monkeypatch.setenv("PIP_COMPILE", "0")  # Most of the modules are never imported.
+    monkeypatch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
     installed("init")
     installed("run", "sizes=1e3,8x9", "budget=0.01", "gpu=none")
     shutil.copytree("results/default", "elsewhere/a copy")

@@ -24,6 +24,9 @@ def sandbox(**options):
         command, pipe = ["unshare", "-nm", "bash", str(SANDBOX), state, "cat"], subprocess.PIPE
         with subprocess.Popen(command, stdin=pipe, stdout=pipe, env=variables) as process:
             assert process.stdout.readline().startswith(b"up after"), "Slurm did not start"
+            cache = shutil.copytree(os.environ["XDG_CACHE_HOME"], Path(state, "cache"))
+            for path in (cache, *cache.rglob("*")):
+                path.chmod(0o777)
             yield process.pid, Path(state)
 
 
@@ -36,6 +39,7 @@ class Cluster(Project):
         for folder in (base, self.folder, self.temporary):
             folder.chmod(0o1777)
         self.variables |= {"SLURM_CONF": str(state / "slurm.conf"), "HOME": str(self.temporary)}
+        self.variables["XDG_CACHE_HOME"] = str(state / "cache")
         self._enter = ["nsenter", "-n", "-m", "-t", str(pid), f"--wd=/proc/{pid}/root{self.folder}"]
         self.become("alice")
         self.variables["PATH"] = f"{self.packages}:{os.environ['PATH']}"

@@ -5,13 +5,6 @@ from peakbench.reporting.analysis import analyse
 from peakbench.reporting.table import load_results
 
 
-@pytest.fixture(scope="package", autouse=True)
-def _own_cache_folder(tmp_path_factory):
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.getbasetemp() / "cache"))
-        yield
-
-
 @pytest.fixture
 def analysed(tmp_path):
     def of(records, **selection):

@@ -61,7 +61,6 @@ class Project:
         self.variables = os.environ | {
             "PYTHONPATH": os.pathsep.join(map(str, paths)),
             "TMPDIR": str(self.temporary),
-            "XDG_CACHE_HOME": str(self.temporary),
             "CUDA_VISIBLE_DEVICES": "",
             "PYTHONDONTWRITEBYTECODE": "",
         }

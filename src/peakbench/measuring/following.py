@@ -48,7 +48,7 @@ class Following:
             tried = False
             for change in self._changes_of(index):
                 seconds, tried = (yield from self._try(index, change)), True
-                if seconds > _REMEMBERING * tally.fastest_s + wait_s:
+                if not tally.late and seconds > _REMEMBERING * tally.fastest_s + wait_s:
                     yield from self._look_for_memory(index, change)
                 if index in tally.ignored:
                     break
@@ -84,7 +84,8 @@ class Following:
             answer, seconds = yield changing
             found = right.check(answer)
             tally.checked += 1
-            stale = bool(found.fault) and not tally.right.check(answer).fault
+            earlier = (each.check(answer) for each in (tally.right, *tally.late))
+            stale = bool(found.fault) and not all(each.fault for each in earlier)
             if failed := bool(found.fault) and not stale and not self._is_rounding(found):
                 faults.append(Check(found.error, tally.stage + right.located(answer, found)))
             del answer

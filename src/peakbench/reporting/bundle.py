@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import os
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
@@ -11,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from peakbench.model.series import digest
-from peakbench.storage.files import write_whole
+from peakbench.storage.files import user_cache, write_whole
 
 
 @cache
@@ -48,18 +47,14 @@ def _charts_version() -> str:
 
 def _kept(name: str, make: Callable[[], str]) -> str:
     with suppress(OSError, RuntimeError, ValueError):
-        seal, _, text = (_folder() / name).read_text(encoding="utf-8").partition("\n")
+        seal, _, text = (user_cache() / name).read_text(encoding="utf-8").partition("\n")
         if seal == _seal(text):
             return text
     text = make()
     # A home folder that is missing or read-only costs only the time.
     with suppress(OSError, RuntimeError):
-        write_whole(_folder() / name, f"{_seal(text)}\n{text}")
+        write_whole(user_cache() / name, f"{_seal(text)}\n{text}")
     return text
-
-
-def _folder() -> Path:
-    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "peakbench")
 
 
 def _seal(text: str) -> str:
