@@ -3,7 +3,7 @@
 usage: python benchmarks/whole_run.py snakemake --cores 1 --config gpu=0
        python benchmarks/whole_run.py --beside OLD_CHECKOUT --out FOLDER [--rounds N] [RUN ...]
 
-Each side starts with an empty user cache, so the first run named is also the first on the machine.
+Each side starts with empty caches of kernels, charts and peaks, as on a machine's first run.
 """
 
 import argparse
@@ -58,7 +58,8 @@ def run_in(checkout: Path, side: Path, run: str, number: int) -> Cost:
     folder = side / f"{'question' if run == 'nothing' else run}-{number}"
     folder.mkdir(parents=True, exist_ok=True)
     paths = [str(checkout / "src"), *filter(None, [os.environ.get("PYTHONPATH")])]
-    variables = {"PYTHONPATH": os.pathsep.join(paths), "XDG_CACHE_HOME": str(side / "cache")}
+    caches = ("XDG_CACHE_HOME", "NUMBA_CACHE_DIR", "CUPY_CACHE_DIR")
+    variables = {name: str(side / name) for name in caches} | {"PYTHONPATH": os.pathsep.join(paths)}
     command = [sys.executable, "-m", "peakbench", "run", *RUNS[run]]
     with (folder / f"{run}.txt").open("w") as log:
         return cost_of(command, cwd=folder, env=os.environ | variables, stdout=log, stderr=log)
