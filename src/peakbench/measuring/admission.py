@@ -87,4 +87,5 @@ def predicted_seconds(blank: Result, earlier: list[Result]) -> float:
     calls = 5 * timing["time_s"] * max(data, arithmetic)
     # FFTW's planner runs trials, so set-up grows with the arrays just as checking them does.
     setup = max(0.0, timing["setup_s"] - timing["time_s"])
-    return calls + (setup + basis.checking_s) * data
+    # Changing the inputs costs half as much again as making them and checking the first answer.
+    return calls + (setup + 1.5 * basis.checking_s) * data

@@ -9,7 +9,7 @@ import numpy as np
 
 from peakbench.measuring.fingerprint import fingerprint
 from peakbench.measuring.problem import Problem
-from peakbench.model.arrays import Array, ArraySpec, map_rows, spec_of
+from peakbench.model.arrays import Array, ArraySpec, map_rows, on_one_thread, spec_of
 from peakbench.model.library import Library
 from peakbench.model.variant import Task, Variant
 
@@ -71,7 +71,8 @@ class Buffers:
     def restore(self) -> None:
         for index, spare in self._spares.items():
             if self.can_upload:
-                self._assign(self._inputs[index], spare)
+                with on_one_thread():  # It comes between samples.
+                    self._assign(self._inputs[index], spare)
             else:  # A call destroys an immutable array by giving its memory away.
                 self._inputs[index] = self._place(spare)
                 self.task.inputs = tuple(self._inputs)

@@ -20,7 +20,7 @@ from peakbench.measuring.steps import (
     WrongAnswerError,
     overwrites_advice,
 )
-from peakbench.model.arrays import Array
+from peakbench.model.arrays import Array, on_one_thread
 from peakbench.model.variant import Variant
 
 # A call that is wrong one time in ten passes this many checks in 0.7% of runs.
@@ -74,7 +74,8 @@ class Examination:
             self._show(Shown(answer, seconds))
         elif self._credit_s > 0 and not tally.changed:
             start = perf_counter()
-            tally.verify(answer)
+            with on_one_thread():  # More would push the library's threads off their CPUs.
+                tally.verify(answer)
             self._credit_s -= perf_counter() - start
         if self._may_ride and calls == 1 and seconds >= _LONG_CALL_S:
             self._arm(answer)

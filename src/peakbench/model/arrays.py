@@ -2,10 +2,11 @@
 
 import math
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import cache, lru_cache
-from threading import current_thread
 from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
@@ -22,8 +23,8 @@ _SEED = 20_260_101
 # Large enough to hide Python's overhead, small enough that temporaries stay in cache.
 _BLOCK_ELEMENTS = 2**18
 _COARSE_ELEMENTS = 2**21
-_POOL_NAME = "map_rows"
 _ALIGNMENT = 4096
+_ON_ONE_THREAD = ContextVar("on_one_thread", default=False)
 
 
 class ArraySpec(NamedTuple):
@@ -59,13 +60,12 @@ def map_rows(
         elements = min(_COARSE_ELEMENTS, max(elements, -(-math.prod(shape) // threads)))
     step = max(1, elements // max(1, math.prod(shape[1:])))
     blocks = [slice(start, min(start + step, shape[0])) for start in range(0, shape[0], step)]
-    # A thread of the pool would wait for itself.
-    if len(blocks) < 2 or current_thread().name.startswith(_POOL_NAME):
+    if len(blocks) < 2 or _ON_ONE_THREAD.get():
         return list(map(function, blocks))
     each, errors = -(-len(blocks) // threads), np.geterr()
 
     def run_share(start: int) -> list[T]:
-        with np.errstate(**errors):
+        with np.errstate(**errors), on_one_thread():  # Else the pool could wait for itself.
             return list(map(function, blocks[start : start + each]))
 
     return [
@@ -73,11 +73,21 @@ def map_rows(
     ]
 
 
+@contextmanager
+def on_one_thread() -> Iterator[None]:
+    """Meanwhile `map_rows` keeps to the thread that calls it."""
+    token = _ON_ONE_THREAD.set(True)
+    try:
+        yield
+    finally:
+        _ON_ONE_THREAD.reset(token)
+
+
 @cache
 def _pool() -> tuple[ThreadPoolExecutor, int]:
     """Kept, since starting threads takes longer than a pass over most arrays."""
     threads = min(16, usable_cpus())  # Beyond that the interpreter lock is the limit.
-    return ThreadPoolExecutor(threads, _POOL_NAME), threads
+    return ThreadPoolExecutor(threads), threads
 
 
 os.register_at_fork(after_in_child=_pool.cache_clear)
