@@ -1,4 +1,4 @@
-"""usage: report.py RUN_JSON PAGE"""
+"""usage: report.py RUN_JSON PAGE SEAL"""
 
 import sys
 from pathlib import Path
@@ -6,6 +6,10 @@ from pathlib import Path
 from peakbench.comparing.cluster_notes import cluster_notes
 from peakbench.errors import exit_on_user_error
 from peakbench.reporting.report import write_report
+from peakbench.storage.files import write_whole
+from peakbench.workflow.seal import seal_of
 
 with exit_on_user_error():
-    write_report([Path(sys.argv[1]).parent], Path(sys.argv[2]).parent, cluster_notes)
+    selection, page, seal = map(Path, sys.argv[1:])
+    write_report([selection.parent], page.parent, cluster_notes)
+    write_whole(seal, seal_of(selection.parent, page.parent))

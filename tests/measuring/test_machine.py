@@ -6,8 +6,10 @@ import os
 from dataclasses import replace
 from pathlib import Path
 
+import psutil
 import pytest
 from stored_runs import GPU, record
+from workflow.project import wait_until
 
 from peakbench.hardware.cuda import Gpu
 from peakbench.measuring import ceiling_watch, crew, supervisor
@@ -55,7 +57,7 @@ def worker(folder, monkeypatch):
 
         def __init__(self, *_):
             self.pause = self.resume = self.close = lambda: None
-            self.held_bytes = lambda: 0
+            self.held_bytes = self.has_ended = lambda: 0
 
         def ask(self, request, *_):
             if "size" not in request:
@@ -82,6 +84,20 @@ def test_a_library_is_loaded_once_a_repeat(worker):
 def test_real_workers_take_turns(folder):
     measure(GEMM, replace(FFT, library="scipy"), replace(FFT, workload="rfft"))
     assert [result.status for result in stored().values()] == ["ok"] * 3
+
+
+def test_a_worker_that_dies_while_idle_is_no_fault_of_its_next_case(folder, monkeypatch):
+    def start_and_kill(self, placements):
+        start(self, placements)
+        for child in psutil.Process().children():
+            if "peakbench.measuring.worker" in child.cmdline():
+                child.kill()
+                wait_until(lambda child=child: child.status() == psutil.STATUS_ZOMBIE)
+
+    start = crew.Crew.start
+    monkeypatch.setattr(crew.Crew, "start", start_and_kill)
+    measure(GEMM)
+    assert stored()["gemm"].status == "ok"
 
 
 def test_a_beaten_ceiling_is_sampled_until_it_holds_and_keeps_its_best(worker):

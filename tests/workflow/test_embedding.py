@@ -1,6 +1,7 @@
 """The workflow as a module of another, and through Snakemake's Python API, with no profile."""
 
 import sys
+from textwrap import indent
 
 import yaml
 from manual import examples
@@ -40,8 +41,11 @@ def test_the_api_runs_twice_in_one_process_and_measures_once(project):
     [_, script] = examples("settings.md")
     script = script.replace("path/to/peakbench", str(ROOT))
     imports, _, rest = script.partition("settings = ")
-    project.write("api.py", f"{imports}settings = {OURS}\n" + 2 * rest.partition("\n")[2])
+    run = rest.partition("\n")[2]
+    bad = f"settings['sizes'] = 'bad'\ntry:\n{indent(run, ' ')}except Exception as e: print(e)"
+    project.write("api.py", f"{imports}settings = {OURS}\n{run}{run}{bad}")
     said = project.run(command=[sys.executable, "api.py"], config="unused.yaml")
     assert said.count("Nothing needed measuring") == 1
+    assert "'bad' is not a size" in said
     assert project.measured() == ["one:8", "one:16"]
     assert project.column("status", "bench") == {"one:8": "ok", "one:16": "ok"}

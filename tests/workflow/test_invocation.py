@@ -7,7 +7,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from workflow.project import PLUGIN, ROOT
+from workflow.project import PLUGIN, ROOT, finish
 
 EVERYTHING = ["one:8", "one:16", "two:8", "two:16"]
 LIBRARY = """
@@ -137,3 +137,30 @@ def test_a_missed_figure_fails_the_run_after_the_report(project):
     assert "lab misses" in (project.folder / "reports/default/index.html").read_text()
     assert "misses" not in project.run("workloads=one", machines("10"))
     assert project.measured() == ["one:8", "one:16"]
+
+
+def test_a_plug_in_that_is_edited_during_a_run_leaves_no_record(project):
+    project.write("hold-16")
+    process = project.start("workloads=one")
+    project.wait_for_case("one:16")
+    project.write("one.py", PLUGIN.replace("NAME", "one") + "# edited\n")
+    project.remove("hold-16")
+    assert "one.py was changed during the run" in finish(process, 1)
+    project.measured()
+    project.write("one.py", PLUGIN.replace("NAME", "one"))
+    project.run("workloads=one")
+    assert project.measured() == ["one:16"]
+
+
+def test_files_that_were_replaced_or_deleted_are_made_again_also_in_a_moved_folder(project):
+    project.run("workloads=one", "sizes=8")
+    table = project.rows()
+    project.write("results/default/results.csv", "restored from elsewhere")
+    project.remove("reports/default/findings.json")
+    project.run("workloads=one", "sizes=8")
+    assert (project.rows(), project.measured()) == (table, ["one:8"])
+    assert (project.folder / "reports/default/findings.json").exists()
+
+    project.folder = project.folder.rename(project.folder.with_name("moved"))
+    project.run("workloads=one", "sizes=8", "-R", "measure")
+    assert project.measured() == ["one:8"]

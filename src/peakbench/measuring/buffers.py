@@ -95,15 +95,15 @@ class Buffers:
 
     def write(self, index: int, values: np.ndarray) -> None:
         """Give an input these values from the next call on."""
-        self._assign(self._spares.get(index, self._inputs[index]), values)
-        self._library.synchronize()
+        self._assign(array := self._spares.get(index, self._inputs[index]), values)
+        self._wait_for(array)
 
     def negate(self, index: int) -> None:
         """In place where it can be, which spares a copy from the host."""
         array = self._spares.get(index, self._inputs[index])
         if (on_gpu := self._on_gpu(array)) is not None:
             _cupy().negative(on_gpu, out=on_gpu)
-            self._library.synchronize()
+            self._wait_for(array)
         elif isinstance(array, np.ndarray) and array.flags.writeable:
             map_rows(lambda rows: np.negative(array[rows], out=array[rows]), array.shape, True)
         else:
@@ -134,6 +134,12 @@ class Buffers:
         if self._library.device == "gpu" and hasattr(array, "__cuda_array_interface__"):
             return _cupy().asarray(array)
         return None
+
+    def _wait_for(self, array: Array) -> None:
+        """A library with streams of its own, such as JAX, knows nothing of what CuPy wrote."""
+        self._library.synchronize()
+        if self._on_gpu(array) is not None:
+            _cupy().cuda.runtime.deviceSynchronize()
 
     def _assign(self, array: Array, values: Array) -> None:
         if (on_gpu := self._on_gpu(array)) is not None:

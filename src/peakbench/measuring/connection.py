@@ -69,20 +69,20 @@ class Connection:
             return 0
 
     def close(self) -> None:
-        self._signal(signal.SIGKILL)
+        """Ends its children too."""
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(self._process.pid, signal.SIGKILL)
         self._process.wait()
+
+    def has_ended(self) -> bool:
+        return self._process.poll() is not None
 
     def pause(self) -> None:
         """So that no thread of its library spins beside another worker's case."""
-        self._signal(signal.SIGSTOP)
+        self._process.send_signal(signal.SIGSTOP)
 
     def resume(self) -> None:
-        self._signal(signal.SIGCONT)
-
-    def _signal(self, number: int) -> None:
-        """Reaches its children too."""
-        with suppress(ProcessLookupError, PermissionError):
-            os.killpg(self._process.pid, number)
+        self._process.send_signal(signal.SIGCONT)
 
     def _death(self, kills_before: int) -> WorkerLostError:
         with suppress(subprocess.TimeoutExpired):

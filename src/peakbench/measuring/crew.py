@@ -38,6 +38,8 @@ class Crew:
         key = role(placement)
         if key != self._running:
             self._rest()
+        if key in self._workers and self._workers[key].has_ended() and self._opened(key):
+            self._dismiss(key)  # It died while idle, which is no case's fault.
         if key not in self._workers:
             # A second context would count as sharing the GPU.
             self._dismiss(self._on_gpu if placement.gpu else None)
@@ -90,6 +92,9 @@ class Crew:
             return {"reason": str(lost)}
         finally:
             worker.pause()
+
+    def _opened(self, key: Hashable) -> bool:
+        return "reason" not in self._openings[key]
 
     def _rest(self) -> None:
         key, self._running = self._running, None

@@ -12,6 +12,7 @@ from threading import Event, Thread
 from peakbench.hardware.cpu import allowed_cpus
 from peakbench.hardware.environment import node_name
 from peakbench.measuring.machine import measure_machine
+from peakbench.model.dependencies import refuse_edits
 from peakbench.moved import moved_names
 from peakbench.storage.files import hold_lock
 from peakbench.storage.receipts import PROGRESS, Job, Order, read_job, write_receipt
@@ -39,6 +40,7 @@ def run_job(words: list[str]) -> None:
         # Not every Slurm confines a job to the CPUs that it asked for.
         os.sched_setaffinity(0, allowed_cpus()[: int(job.resources["cpus_per_task"] or 1)])
         _shield_workers()
+    refuse_edits(job.sources)
     # Results lie beside `.peakbench`, which a module's prefix moves.
     os.chdir(done.parents[3])
     for outdated in done.parents[1].glob("*.faults"):

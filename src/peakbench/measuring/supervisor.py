@@ -13,6 +13,7 @@ from peakbench.measuring.connection import WorkerLostError, stop_if_orphaned, ti
 from peakbench.measuring.crew import Crew
 from peakbench.measuring.obstacles import known_obstacle, loading_obstacle
 from peakbench.measuring.placement import Pending, Placement
+from peakbench.model.dependencies import refuse_edits
 from peakbench.model.result import Result
 from peakbench.storage.kept_peaks import keep_peak, kept_peak
 from peakbench.storage.receipts import Order, Receipt, results_folder
@@ -113,6 +114,7 @@ class Supervisor:
 
     def _settle(self, pending: Pending, result: Result) -> Result:
         """Store the result. A record that it replaces by force goes only then."""
+        refuse_edits(self.placement.registry.dependencies.sources)
         result = replace(result, reason=scrub(result.reason), note=scrub(result.note))
         known, outdated = self._known.get(result.key), self._is_outdated(result.key)
         if known is not None and replace(known, measured_at="") == result:

@@ -3,13 +3,14 @@
 import ast
 import hashlib
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from importlib.machinery import ModuleSpec, PathFinder
 from importlib.util import find_spec
 from itertools import islice
 from pathlib import Path
 
+from peakbench.errors import UserError
 from peakbench.model.plugins import neighbours_in, syntax_nodes
 
 _PACKAGE = Path(__file__).parents[1]
@@ -24,7 +25,8 @@ class Dependencies:
 
     def __init__(self) -> None:
         self._imports: dict[Path, list[Path]] = {}
-        self._digests: dict[Path, bytes] = {}
+        self.sources: dict[str, str] = {}
+        """The digest of each file that it has read."""
         self._harness = [
             path for name in _HARNESS for path in sorted(_PACKAGE.glob(f"{name}/*.py"))
         ]
@@ -37,11 +39,12 @@ class Dependencies:
         return hashlib.sha256(b"".join(map(self._of, (*self._harness, *found)))).hexdigest()[:16]
 
     def _of(self, path: Path) -> bytes:
-        if path not in self._digests:
-            # A library has too many files to read. Installing it anew rewrites this one.
-            content = str(path.stat().st_mtime_ns).encode() if _is_library(path) else b""
-            self._digests[path] = hashlib.sha256(content or path.read_bytes()).digest()
-        return self._digests[path]
+        if _is_library(path):  # It has too many files to read. Installing it anew rewrites this.
+            return str(path.stat().st_mtime_ns).encode()
+        name = str(path.absolute())
+        if name not in self.sources:
+            self.sources[name] = _digest_of(path)
+        return self.sources[name].encode()
 
     def _imported_by(self, path: Path) -> list[Path]:
         if path not in self._imports:
@@ -52,6 +55,17 @@ class Dependencies:
             absolute = [file for name in dict.fromkeys(names) for file in _files_of(name, path)]
             self._imports[path] = list(dict.fromkeys([*neighbours_in(path, nodes), *absolute]))
         return self._imports[path]
+
+
+def refuse_edits(sources: Mapping[str, str]) -> None:
+    """A result must not be stored under the name of code that did not make it."""
+    for name, known in sources.items():
+        if not (path := Path(name)).is_file() or _digest_of(path) != known:
+            raise UserError(f"{path.name} was changed during the run. Run the same command again.")
+
+
+def _digest_of(path: Path) -> str:
+    return hashlib.sha256(path.read_bytes()).hexdigest()[:16]
 
 
 def _is_library(path: Path) -> bool:

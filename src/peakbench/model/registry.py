@@ -33,7 +33,7 @@ class Registry:
         self.built_in_workloads = set(self.workloads)
         self.built_in_libraries = set(self.libraries)
         self.built_in_variants = list(self.variants)
-        self._dependencies = Dependencies()
+        self.dependencies = Dependencies()
         for path in plugins:
             with declared_variants() as declared:
                 module = load_plugin(Path(path))
@@ -62,7 +62,7 @@ class Registry:
         kind = self.libraries[library]
         words = kind.command if issubclass(kind, ProgramLibrary) else ()
         scripts = [Path(word) for word in words[1:] if os.path.isfile(word)]
-        return self._dependencies.digest([*files, *variant.kernels, *scripts])
+        return self.dependencies.digest([*files, *variant.kernels, *scripts])
 
     def _collect(self, module: ModuleType, declared: Iterable[Variant] = ()) -> None:
         for value in (*vars(module).values(), *declared):

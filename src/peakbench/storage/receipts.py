@@ -36,6 +36,8 @@ class Job:
     setup: list[str] = field(default_factory=list)
     conditions: dict[str, str] = field(default_factory=dict)
     """What bears on its speed and cannot be seen from the node."""
+    sources: dict[str, str] = field(default_factory=dict)
+    """A digest of each source file that the receipts are named after."""
 
 
 @dataclass(frozen=True)

@@ -32,6 +32,8 @@ class CommandLine:
     spawned: bool
     """Whether another Snakemake started this one for a job, as on a node."""
     submits: bool
+    from_api: bool = False
+    """Whether a script runs the workflow, so that there is no command line."""
 
     @classmethod
     def read(cls) -> Self:
@@ -58,6 +60,7 @@ class CommandLine:
             preview=given.dry_run is not None or executor == "dryrun",
             spawned=bool(given.target_jobs),
             submits=executor not in ("local", "dryrun", "touch"),
+            from_api=not ours,
         )
 
 

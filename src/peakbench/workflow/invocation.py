@@ -19,6 +19,7 @@ from peakbench.storage.records import read_latest, record_files
 from peakbench.workflow import slurm
 from peakbench.workflow.plan import Plan
 from peakbench.workflow.preflight import has_no_gpu, local_identity
+from peakbench.workflow.seal import seal_of
 
 
 class Invocation:
@@ -29,6 +30,7 @@ class Invocation:
         self._work = Path(".peakbench", plan.settings.run)
         self.results = base / results_folder(plan.settings.run)
         self._stored, self.unreadable = read_latest(record_files(self.results))
+        self._plugins = tuple(str(Path(path).absolute()) for path in plan.settings.plugins)
         self._new_plan = uuid.uuid4().hex[:12]
         self.receipts: dict[str, dict[str, Series]] = {name: {} for name in plan.machines}
         self._selection = plan.selection()
@@ -47,7 +49,7 @@ class Invocation:
         for machine, receipts in self.receipts.items():
             due = not self.due.keys().isdisjoint(receipts)
             # With the command's paths, or Snakemake would run the job again when they change.
-            content = digest(*receipts, sys.executable, __file__)
+            content = digest(*receipts, sys.executable, __file__, self._plugins)
             name = self._name(self._work / machine, content, ".done", due)
             if due or forced or not self.submitted or not name.endswith(self._new_plan):
                 found.append(f"{self._work}/{machine}/{name}.done")
@@ -59,7 +61,9 @@ class Invocation:
         code = max(path.stat().st_mtime for path in files if path.parent.name != "__pycache__")
         receipts = [list(each) for each in self.receipts.values()]
         shown = digest(self._selection, spelt_out(self.plan.settings), receipts, outputs, code)
-        return self._name(self._work, shown, ".faults", due=False)
+        seal, reports = self.base / self._work / "seal", Path("reports", self.plan.settings.run)
+        intact = seal.exists() and seal.read_text() == seal_of(self.results, self.base / reports)
+        return self._name(self._work, shown, ".faults", due=not intact)
 
     def text(self, forced: bool) -> str:
         """The plan's file."""
@@ -69,15 +73,14 @@ class Invocation:
 
     def job(self, machine: str, forced: bool = False) -> Job:
         plan, receipts = self.plan, self.receipts[machine]
-        plugins = tuple(str(Path(path).absolute()) for path in plan.settings.plugins)
-        retry = plan.settings.retry
+        plugins, retry = self._plugins, plan.settings.retry
         orders = {
             path: Order(
                 replace(each, plugins=plugins), retry, "", plan.label(machine, each.name), forced
             )
             for path, each in receipts.items()
         }
-        job = Job(orders, self.to_measure(machine))
+        job = Job(orders, self.to_measure(machine), sources=plan.registry.dependencies.sources)
         return slurm.submitted(job, plan.machines[machine]) if self.submitted else job
 
     def to_measure(self, machine: str) -> list[str]:

@@ -5,6 +5,7 @@ import shlex
 import sys
 import time
 from collections.abc import Callable, Mapping
+from contextlib import nullcontext
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
@@ -33,11 +34,13 @@ class Wiring:
     def __init__(self, config: Mapping[str, Any]) -> None:
         os.environ[OWNER_VARIABLE] = str(os.getpid())
         self._asked = asked = CommandLine.read()
+        # A script that uses the API gets the exception, and lives on.
+        self._reporting_errors: Any = nullcontext if asked.from_api else exit_on_user_error
         self._submitted, self._forced = asked.submits, asked.forceall
         # By config, since a workflow may use this one as a module more than once.
         variable = f"{_RUN_VARIABLE}_{digest(repr(config))}"
         if not asked.spawned:
-            with exit_on_user_error():
+            with self._reporting_errors():
                 self._make_plan(config)
             os.environ[variable] = os.environ[_RUN_VARIABLE] = self._plan.settings.run
         run = os.environ.get(variable, os.environ.get(_RUN_VARIABLE, "default"))
@@ -54,7 +57,7 @@ class Wiring:
         if self._asked.spawned:
             return
         base, preview = Path(plan_file).parents[3], self._asked.preview
-        with exit_on_user_error():
+        with self._reporting_errors():
             check_folder(Path(".snakemake"))
             self._invocation = found = Invocation(self._plan, base, self._submitted, preview)
             self.measured = found.outputs(self._forced or "measure" in self._asked.forcerun)
@@ -105,7 +108,7 @@ class Wiring:
         """Hooks run only in the main Snakefile, so a parent's own rule `measure` forces nothing."""
         found = self._invocation
         self._forced |= "measure" in self._asked.forcerun
-        with exit_on_user_error():
+        with self._reporting_errors():
             if self._asked.touch:
                 raise UserError("--touch cannot make results, and finished cases need no marking.")
             waiting = f"Another run is writing to {self.results}; waiting for it."
