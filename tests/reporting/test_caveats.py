@@ -50,3 +50,9 @@ def test_a_doubt_about_a_case_that_is_ok_is_a_warning(tmp_path):
     results = load_results([write_run(tmp_path, [record(reason=doubt), record(size="5")])])
     [caveat] = analyse(results).caveats
     assert (caveat.level, caveat.text.endswith(f"{doubt}.")) == ("warning", True)
+
+
+def test_wrong_answers_are_laid_to_the_variant_and_not_its_library(analysed):
+    racy = [record(size=n, status="wrong", variant="racy") for n in "12"]
+    [caveat] = analysed([record(), *racy]).caveats
+    assert caveat.text == "2 cases gave a wrong answer: numpy racy."

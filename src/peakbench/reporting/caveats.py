@@ -123,7 +123,9 @@ def _cases(rows: list[CaseRow]) -> str:
 def _named(rows: list[CaseRow]) -> str:
     if len(rows) == 1:
         return rows[0].title
+    # One variant's mistake must not read as the whole library's.
+    blamed = ("wrong", *FAULTS)
     return units.listed(
-        (f"{r.library} {r.variant if r.standing in FAULTS else r.workload}" for r in rows),
+        (f"{r.library} {r.variant if r.standing in blamed else r.workload}" for r in rows),
         at_most=3,
     )
