@@ -75,7 +75,7 @@ class Result:
     note: str = ""
     measured_at: str = ""
     checking_s: float = 0.0
-    """What making the arrays and the reference, and judging the answers, took."""
+    """What making the arrays and the reference, and checking the first answer, took."""
     checked: int | None = None
     """How many calls had their answer checked. Format 1 did not count them."""
 
