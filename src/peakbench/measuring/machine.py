@@ -14,7 +14,7 @@ from peakbench.measuring.progress import Forecast, Progress
 from peakbench.measuring.supervisor import Supervisor
 from peakbench.model.registry import Registry
 from peakbench.storage.files import write_whole
-from peakbench.storage.receipts import Order, Receipt, results_folder
+from peakbench.storage.receipts import Order, Receipt, forced_marker
 
 
 def measure_machine(
@@ -35,7 +35,7 @@ def measure_machine(
         progress = Progress(order, order.label, terminal, forecast)
         jobs.append((Supervisor(order, placement, log, progress.add, crew, watch), progress))
     supervisors = [supervisor for supervisor, _ in jobs]
-    marker = results_folder(first.run) / f".forced-{first.machine}.json"
+    marker = forced_marker(first)
     _share_outdated(supervisors, marker)
     forecast.expect(blank for each in supervisors for blank in each.due())
     by_role = defaultdict(list)

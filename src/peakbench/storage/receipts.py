@@ -51,6 +51,19 @@ def results_folder(run: str) -> Path:
     return Path("results", run)
 
 
+def reports_folder(run: str) -> Path:
+    return Path("reports", run)
+
+
+def work_folder(run: str) -> Path:
+    return Path(".peakbench", run)
+
+
+def forced_marker(series: Series) -> Path:
+    """Exists while a forced run of its machine is unfinished."""
+    return results_folder(series.run) / f".forced-{series.machine}.json"
+
+
 def read_job(plan: Path, machine: str) -> Job:
     data = json.loads(plan.read_bytes())["jobs"][machine]
     orders = {

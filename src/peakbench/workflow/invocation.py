@@ -14,7 +14,15 @@ from pathlib import Path
 from peakbench.measuring.supervisor import no_gpu_notice
 from peakbench.model.series import Series, digest
 from peakbench.settings.writing import spelt_out
-from peakbench.storage.receipts import Job, Order, read_receipt, results_folder
+from peakbench.storage.receipts import (
+    Job,
+    Order,
+    forced_marker,
+    read_receipt,
+    reports_folder,
+    results_folder,
+    work_folder,
+)
 from peakbench.storage.records import read_latest, record_files
 from peakbench.workflow import slurm
 from peakbench.workflow.plan import Plan
@@ -27,7 +35,7 @@ class Invocation:
 
     def __init__(self, plan: Plan, base: Path, submitted: bool, preview: bool) -> None:
         self.plan, self.base, self.submitted = plan, base, submitted
-        self._work = Path(".peakbench", plan.settings.run)
+        self._work = work_folder(plan.settings.run)
         self.results = base / results_folder(plan.settings.run)
         self._stored, self.unreadable = read_latest(record_files(self.results))
         self._plugins = tuple(str(Path(path).absolute()) for path in plan.settings.plugins)
@@ -61,7 +69,7 @@ class Invocation:
         code = max(path.stat().st_mtime for path in files if path.parent.name != "__pycache__")
         receipts = [list(each) for each in self.receipts.values()]
         shown = digest(self._selection, spelt_out(self.plan.settings), receipts, outputs, code)
-        seal, reports = self.base / self._work / "seal", Path("reports", self.plan.settings.run)
+        seal, reports = self.base / self._work / "seal", reports_folder(self.plan.settings.run)
         intact = seal.exists() and seal.read_text() == seal_of(self.results, self.base / reports)
         return self._name(self._work, shown, ".faults", due=not intact)
 
@@ -109,7 +117,7 @@ class Invocation:
 
     def _is_due(self, path: str, series: Series) -> bool:
         settings, receipt = self.plan.settings, read_receipt(self.base / path)
-        if settings.force or (self.results / f".forced-{series.machine}.json").exists():
+        if settings.force or (self.base / forced_marker(series)).exists():
             return True
         if receipt is None or any(key not in self._stored for key in receipt.keys):
             return True

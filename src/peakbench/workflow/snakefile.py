@@ -15,7 +15,13 @@ from peakbench.measuring.connection import OWNER_VARIABLE
 from peakbench.model.series import digest
 from peakbench.settings.loading import workflow_folder
 from peakbench.storage.files import hold_lock
-from peakbench.storage.receipts import PROGRESS, read_job, results_folder
+from peakbench.storage.receipts import (
+    PROGRESS,
+    read_job,
+    reports_folder,
+    results_folder,
+    work_folder,
+)
 from peakbench.workflow import messages, slurm
 from peakbench.workflow.command_line import CommandLine
 from peakbench.workflow.config import settings_of
@@ -44,8 +50,8 @@ class Wiring:
                 self._make_plan(config)
             os.environ[variable] = os.environ[_RUN_VARIABLE] = self._plan.settings.run
         run = os.environ.get(variable, os.environ.get(_RUN_VARIABLE, "default"))
-        self.results, self.reports = results_folder(run), Path("reports", run)
-        self.logs, self.work = Path("logs", run), Path(".peakbench", run)
+        self.results, self.reports = results_folder(run), reports_folder(run)
+        self.logs, self.work = Path("logs", run), work_folder(run)
         self.measured: list[str] = []
         self.table = "0-0"
         # Snakemake lowers this to its cores, so that no other job runs beside a measurement.
