@@ -101,27 +101,19 @@ def print_after_effects(calls: dict[str, Callable[[], object]], wait: Callable[[
     def times() -> list[float]:
         return [peakbench.measure(call, "gpu", budget=0.3).time_s for call in calls.values()]
 
-    before, attached, after, costs = [times() for _ in range(ROUNDS)], [], [], []
+    before, after, costs, tracer = [times() for _ in range(ROUNDS)], [], [], Tracer()
     for _ in range(ROUNDS):
-        start, tracer = perf_counter(), Tracer(will_detach=True)
         for call in calls.values():
+            start = perf_counter()
             tracer.trace(call, wait)
-        warm = perf_counter()
-        tracer.trace(call, wait)
-        end = perf_counter()
-        attached.append(times())
-        leaving = perf_counter()
-        tracer.detach()
-        costs.append((warm - start, end - warm, perf_counter() - leaving))
+            costs.append(perf_counter() - start)
         after.append(times())
-    ms = [f"{median(each) * 1e3:.1f} ms" for each in zip(*costs, strict=True)]
-    print(f"\nAttaching and first traces {ms[0]}, a further trace {ms[1]}, detaching {ms[2]}")
+    print(f"\nA trace takes {median(costs) * 1e3:.1f} ms")
     for index, name in enumerate(calls):
-        first, *later = ([each[index] for each in state] for state in (before, attached, after))
-        changes = [f"{median(each) / median(first) - 1:+.1%}" for each in later]
+        first, later = ([each[index] for each in state] for state in (before, after))
         print(
             f"{name}: {median(first) * 1e6:.1f} µs, range {max(first) / min(first) - 1:.1%}"
-            f"; {changes[0]} while attached, {changes[1]} once detached"
+            f"; {median(later) / median(first) - 1:+.1%} after tracing"
         )
 
 

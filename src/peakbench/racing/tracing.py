@@ -1,12 +1,10 @@
 """Lists the kernels of a race's GPU contenders, once the last size has been timed.
 
-The user's functions exist only in this process. So CUPTI enters it once, when nothing is left to
-time, and leaves it again, as it would slow whatever the user runs next. Leaving is reported to be
-incomplete and to crash at times, so the user must ask for all this.
+The user's functions exist only in this process. So CUPTI enters it, when nothing is left to time.
+Its leaving is reported to be incomplete and to crash at times, so the user must ask for this.
 """
 
 from collections.abc import Callable, Collection, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from functools import cache
 
@@ -15,7 +13,6 @@ from peakbench.model.evidence import Evidence
 from peakbench.racing.arguments import Arguments, Key
 from peakbench.racing.lane import Lane
 from peakbench.racing.runner import Runner
-from peakbench.racing.whereabouts import gpu_waiter
 
 Round = tuple[list[Lane], Callable[[], Arguments]]
 """The lanes of one size, and what makes its arguments again."""
@@ -26,23 +23,18 @@ def add_traces(rounds: Sequence[Round], scratch: Collection[Key]) -> None:
     if not due:
         return
     try:
-        tracer = Tracer(will_detach=True)
+        tracer = Tracer()
     except TraceError as error:
         for lane in (lane for lanes, _ in due for lane in lanes):
             _note_lack(lane, error)
         return
-    try:
-        for lanes, make in due:
-            arguments = cache(make)
-            for lane in lanes:
-                try:
-                    _trace(tracer, lane, Runner(lane.entrant, arguments(), scratch))
-                except Exception as error:
-                    _note_lack(lane, error)
-    finally:
-        with suppress(TraceError):
-            gpu_waiter(False)()
-            tracer.detach()
+    for lanes, make in due:
+        arguments = cache(make)
+        for lane in lanes:
+            try:
+                _trace(tracer, lane, Runner(lane.entrant, arguments(), scratch))
+            except Exception as error:
+                _note_lack(lane, error)
 
 
 def _is_due(lane: Lane) -> bool:

@@ -1,5 +1,6 @@
 import ctypes
 import sys
+from itertools import product
 
 import numpy as np
 import pytest
@@ -7,7 +8,9 @@ import pytest
 from peakbench.measuring.evidence import cupti as module
 from peakbench.measuring.evidence.activities import short_name
 from peakbench.measuring.evidence.cupti import TraceError, Tracer
+from peakbench.measuring.evidence.replay import Replay
 from peakbench.model.evidence import Activity
+from peakbench.model.registry import Registry
 
 
 def traced(call):
@@ -60,13 +63,15 @@ def test_a_trace_with_holes_is_refused_and_the_next_is_whole(cupti, monkeypatch)
     assert kernel.name == "k"
 
 
-def test_another_profiler_is_left_alone_and_can_follow_a_detached_one(cupti):
-    first = Tracer(will_detach=True)
+def test_cupti_leaves_after_every_trace_and_another_profiler_is_left_alone(cupti):
+    tracer, finalized = Tracer(), ctypes.c_int.in_dll(cupti, "fake_finalized")
+    tracer.trace(lambda: cupti.fake_kernel(b"k", 1, 2, 1, 1), tuple)
+    with pytest.raises(ZeroDivisionError):
+        tracer.trace(lambda: 1 / 0, tuple)
+    ctypes.c_int.in_dll(cupti, "fake_subscribed").value += 1
     with pytest.raises(TraceError, match="another profiler"):
-        Tracer()
-    first.detach()
-    assert ctypes.c_int.in_dll(cupti, "fake_finalized").value == 1
-    Tracer()
+        tracer.trace(tuple, tuple)
+    assert finalized.value == 2
 
 
 @pytest.mark.parametrize(
@@ -76,7 +81,7 @@ def test_another_profiler_is_left_alone_and_can_follow_a_detached_one(cupti):
 def test_an_unfit_release_is_named(cupti, version, words):
     ctypes.c_uint32.in_dll(cupti, "fake_version").value = version
     with pytest.raises(TraceError, match=words):
-        Tracer(will_detach=True).trace(tuple, tuple)
+        traced(tuple)
 
 
 def test_without_cupti_the_message_says_how_to_get_it(monkeypatch):
@@ -120,13 +125,9 @@ def trace_a_copy_and_a_graph():
         x += 1
         graph = stream.end_capture()
     for _ in range(2):  # CUPTI must be able to come back after it has left.
-        tracer = Tracer(will_detach=True)
-        try:
-            found = tracer.trace(
-                lambda: (x.set(host), graph.launch(stream)), cupy.cuda.runtime.deviceSynchronize
-            )
-        finally:
-            tracer.detach()
+        found = Tracer().trace(
+            lambda: (x.set(host), graph.launch(stream)), cupy.cuda.runtime.deviceSynchronize
+        )
         assert sum(each.copied_bytes for each in found if each.kind == "upload") == host.nbytes, (
             found
         )
@@ -134,3 +135,19 @@ def trace_a_copy_and_a_graph():
         assert [each.name[:8] for each in kernels] == ["cupy_add"] * 2, found
         assert all(each.grid[0] * each.block[0] == x.size for each in kernels)
         assert all(1e-7 < each.duration_s < 1e-3 for each in kernels)
+
+
+@pytest.mark.gpu
+def test_a_kernel_does_not_get_the_name_of_one_that_was_unloaded(in_own_process):
+    assert in_own_process(trace_plan_after_plan).returncode == 0
+
+
+def trace_plan_after_plan():
+    replay, tracer, names = Replay(Registry(), "cupy", 1, "warm"), Tracer(), {}
+    cases = product(("fft", "ifft", "rfft"), ("call", "planned"))
+    for size, (workload, variant) in product(["4000x4000", "1000x1000", "200x200"] * 3, cases):
+        call, before = replay.prepared(workload, variant, "fp32", size)
+        for each in tracer.trace(call, replay.wait, before):
+            launch = size, workload, each.grid, each.block, each.registers
+            assert names.setdefault(launch, each.name) == each.name
+        del call, before

@@ -14,7 +14,7 @@ def lanes_of(*functions):
     return [Lane(each, "cupy", gpu=0, timing={"time_s": 1.0}) for each in entrants]
 
 
-def test_cupti_enters_once_for_all_sizes_and_a_failure_costs_one_trace(cupti):
+def test_each_size_is_traced_and_a_failure_costs_one_trace(cupti):
     def doubling(u):
         cupti.fake_kernel(b"double", 1, 2, int(u.sum()), 1)
         u *= 2
@@ -24,12 +24,12 @@ def test_cupti_enters_once_for_all_sizes_and_a_failure_costs_one_trace(cupti):
     assert [lanes[1].evidence.activities[0].grid[0] for lanes, _ in rounds] == [3, 5]
     failed = rounds[0][0][0]
     assert (failed.status, "ZeroDivisionError" in failed.evidence.missing[0]) == ("ok", True)
-    assert ctypes.c_int.in_dll(cupti, "fake_finalized").value == 1
+    assert ctypes.c_int.in_dll(cupti, "fake_subscribed").value == 0
 
 
 def test_the_users_own_profiler_stays_attached(cupti):
     ctypes.c_int.in_dll(cupti, "fake_subscribed").value = 1
-    add_traces([(lanes := lanes_of(abs, abs), dict)], ())
+    add_traces([(lanes := lanes_of(abs, abs), lambda: {0: 1})], ())
     assert "another profiler" in lanes[0].evidence.missing[0]
     assert ctypes.c_int.in_dll(cupti, "fake_finalized").value == 0
 

@@ -1,12 +1,14 @@
 """Records the kernels and copies of a call, on any library, with CUPTI's activity interface.
 
 An attached CUPTI slows every launch, even while it records nothing. So it is never attached to a
-process that has anything left to time.
+process that has anything left to time. It also leaves after each trace, since it remembers a
+kernel's name past the kernel's life, and gives it to one that cuFFT later loads in its place.
 """
 
 import ctypes
 import struct
 from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from ctypes import POINTER, byref, c_char_p, c_int, c_size_t, c_uint32, c_void_p
 from dataclasses import replace
 from time import perf_counter
@@ -62,45 +64,51 @@ def load_cupti() -> ctypes.CDLL:
 
 
 class Tracer:
-    """Making one attaches CUPTI to this process. `will_detach` refuses one that must then stay."""
+    """Only an `expendable` process takes a CUPTI so old that it may crash as it leaves."""
 
-    def __init__(self, will_detach: bool = False) -> None:
-        self._cupti, self._subscriber, version = load_cupti(), c_void_p(), c_uint32()
+    def __init__(self, expendable: bool = False) -> None:
+        self._cupti, version = load_cupti(), c_uint32()
         self._ask("GetVersion", byref(version))
         if version.value >= _UNKNOWN_FROM:
             raise TraceError("this CUPTI is newer than CUDA 13, and its records may differ")
-        if will_detach and version.value < _DETACHES_FROM:
+        if not expendable and version.value < _DETACHES_FROM:
             raise TraceError("a CUPTI older than CUDA 12.6 cannot safely leave this process again")
         self._buffers: dict[int, ctypes.Array] = {}
         self._free: list[int] = []
         self._filled: list[tuple[int, int]] = []
         self._callbacks = _Request(self._lend), _Complete(self._take_back)
-        # Subscribing is how CUPTI's users keep out of each other's way. No callback is enabled.
-        self._ask("Subscribe", byref(self._subscriber), _NEVER_CALLED, None)
-        _ATTACHED.append(self)
+        _TRACERS.append(self)
 
     def trace(
         self, call: Function, synchronize: Function, before: Function | None = None
     ) -> tuple[Activity, ...]:
         """Of the quickest of a few calls, as the first pays for CUPTI's own preparations."""
-        self._ask("ActivityRegisterCallbacks", *self._callbacks)
         traces: list[list[Activity]] = []
-        deadline = perf_counter() + _ENOUGH_S
-        while not traces or (len(traces) < _MOST_CALLS and perf_counter() < deadline):
-            if before:
-                before()
-            synchronize()
-            traces.append(self._recorded(call, synchronize))
+        with self._attached(synchronize):
+            deadline = perf_counter() + _ENOUGH_S
+            while not traces or (len(traces) < _MOST_CALLS and perf_counter() < deadline):
+                if before:
+                    before()
+                synchronize()
+                traces.append(self._recorded(call, synchronize))
         if not all(traces):
             raise TraceError("CUPTI saw no kernel and no copy in a call")
         return folded(min(traces, key=lambda each: max(a.start_s + a.duration_s for a in each)))
 
-    def detach(self) -> None:
-        """The device must be idle."""
-        self._ask("Unsubscribe", self._subscriber)
-        self._ask("Finalize")
-        while self._free:
-            del self._buffers[self._free.pop()]
+    @contextmanager
+    def _attached(self, synchronize: Function) -> Iterator[None]:
+        # Subscribing is how CUPTI's users keep out of each other's way. No callback is enabled.
+        self._ask("Subscribe", byref(subscriber := c_void_p()), _NEVER_CALLED, None)
+        try:
+            self._ask("ActivityRegisterCallbacks", *self._callbacks)
+            yield
+        finally:
+            with suppress(Exception):  # A device that has faulted is idle too.
+                synchronize()
+            self._ask("Unsubscribe", subscriber)
+            self._ask("Finalize")
+            while self._free:
+                del self._buffers[self._free.pop()]
 
     def _recorded(self, call: Function, synchronize: Function) -> list[Activity]:
         dropped = c_size_t()
@@ -157,7 +165,7 @@ class Tracer:
         return status
 
 
-_ATTACHED: list[Tracer] = []
+_TRACERS: list[Tracer] = []
 """CUPTI may call back for as long as the process lives, so no tracer is ever freed."""
 
 

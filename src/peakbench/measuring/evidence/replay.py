@@ -106,7 +106,7 @@ def _trace_requested() -> None:
 
     try:
         replay = Replay(Registry(plugins), **opening)
-        tracer = Tracer()
+        tracer = Tracer(expendable=True)
     except Exception as error:
         return refuse(error)
     answer({})
