@@ -113,6 +113,27 @@ def test_instructions_are_blamed_only_if_it_is_as_slow_in_the_cache(row_of, cach
     )
 
 
+def test_one_slow_experiment_does_not_outweigh_a_quick_one_at_another_size(row_of):
+    def case(size, cached_s):
+        experiments = (Experiment("tiny", 1e-6, 0), Experiment("smaller", cached_s, 0, "200", 2e7))
+        return record(
+            0.01, size=size, busy_cpus=8, evidence=Evidence(POOL, experiments=experiments)
+        )
+
+    assert row_of(case("1000", 8e-4), case("999", 1.6e-4)).why == "unknown"
+
+
+def test_a_pool_that_spins_on_does_not_make_serial_code_threaded(row_of):
+    evidence = Evidence(POOL, experiments=(Experiment("one_thread", 0.018, 0),))
+    assert causes(row_of(serial(0.02, busy_cpus=3.6, evidence=evidence))) == {"one_thread": 8}
+
+
+@pytest.mark.parametrize(("busy", "flags", "gain"), [(4, [], 2), (4, ["cpu_load"], 0), (7, [], 0)])
+def test_cpus_that_idle_for_part_of_a_call(row_of, busy, flags, gain):
+    row = row_of(record(0.01, busy_cpus=busy, flags=flags, evidence=Evidence(POOL)))
+    assert causes(row).get("one_thread", 0) == gain
+
+
 @pytest.mark.parametrize(("flags", "why"), [([], "small"), (["cpu_load"], "unknown")])
 def test_threads_that_gain_nothing_are_blamed_only_on_a_quiet_machine(row_of, flags, why):
     evidence = Evidence(POOL, experiments=(Experiment("one_thread", 2e-5, 0),))

@@ -50,7 +50,7 @@ def test_slices_are_eight_kernels_and_about_ten_times_the_least_traffic():
 def test_a_large_transform_is_passes_at_the_speed_of_a_copy(times, counted, step):
     row = row_of(case(*(kernel(us, f"k{us}") for us in times), extra_pass=step, **SQUARE))
     line = row.account.first_line
-    assert f"{len(times)} kernels pass over memory, each at the speed of a copy" in line
+    assert f"{len(times)} kernels pass over memory, each at about the speed of a copy" in line
     assert ("for the scaling" in line) == bool(step)
     assert row.traffic == pytest.approx(counted, rel=0.05)
     assert [each.value for each in row.account.factors] == [len(times)]
@@ -94,6 +94,17 @@ def test_one_thread_a_block_is_named_with_the_gain_of_its_twin(us, blocks, twin_
     assert row.why == "one_thread"
     assert f"add is launched as {blocks:,} blocks of 1 thread," in factor.sentence
     assert 1 / 1.5 < factor.value / factor.cure.gain < 1.5
+
+
+@pytest.mark.parametrize(
+    ("us", "blocks", "counters", "gain"),
+    [(630, 2**20, None, 1.5), (630, 2**20, Counters(2**30), 1.8), (630, 2**19, None, None)],
+)
+def test_blocks_with_one_element_a_thread_are_held_back_by_their_starts(us, blocks, counters, gain):
+    row = row_of(case(kernel(us, "cupy_add__float32", blocks, 128, counters=counters), **CUBE))
+    assert [round(each.value, 1) for each in row.account.factors] == [gain] * bool(gain)
+    said = "cupy_add is launched as 1,048,576 blocks of 128 threads, which are so short"
+    assert (said in row.account.first_line) == bool(gain)
 
 
 def test_a_grid_that_cannot_fill_the_gpu_and_kernels_too_short_are_small():

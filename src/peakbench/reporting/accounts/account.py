@@ -34,7 +34,7 @@ CAUSE_WORDS = {
     "small": "too little work",
     "passes": "passes over memory",
     "allocation": "allocation",
-    "one_thread": "one thread",
+    "one_thread": "too few threads",
     "prime": "large prime factor",
     "strides": "strides",
     "transfers": "transfers",

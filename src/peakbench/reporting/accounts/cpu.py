@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from peakbench.model.evidence import CORE_CACHE_BYTES, MOST_OPERATIONS, SEVERAL_CPUS
+from peakbench.model.evidence import CORE_CACHE_BYTES, MOST_OPERATIONS, SEVERAL_CPUS, Experiment
 from peakbench.reporting import units
-from peakbench.reporting.accounts.account import AT_LIMIT, Factor, Traffic
+from peakbench.reporting.accounts.account import AT_LIMIT, NOTABLE, Factor, Traffic
 from peakbench.reporting.accounts.draft import Draft
 from peakbench.reporting.limits import fits_cache
 from peakbench.reporting.rows import Row
@@ -109,11 +109,11 @@ def passes(draft: Draft) -> Iterator[Factor]:
 
 def threads(draft: Draft) -> Iterator[Factor]:
     row, alone = draft.row, draft.evidence.experiment("one_thread")
-    cpus = _cpus(row)
-    if alone:
+    cpus, is_quiet = _cpus(row), "cpu_load" not in row.flags
+    if alone and row.threads > 1:
         speedup = alone.time_s / row.time_s
         gain = f"{cpus} threads are {units.times(speedup)} as fast as one"
-        if "cpu_load" not in row.flags:
+        if is_quiet:
             yield Factor("small", cpus / speedup, "inferred", f"it is so small that {gain}", _BATCH)
     elif _is_serial(draft) and row.time_s < _TOO_SHORT_TO_SHARE_S:
         sentence = f"{units.seconds(row.time_s)} is too short to share among {cpus} CPUs"
@@ -124,6 +124,11 @@ def threads(draft: Draft) -> Iterator[Factor]:
         value = cpus if draft.gap else min(cpus, cure.gain / draft.explained) if cure else 1
         sentence = f"only one of {cpus} CPUs is busy"
         yield Factor("one_thread", value, "inferred", sentence, "Use more threads.", cure)
+    elif is_quiet and SEVERAL_CPUS < row.busy_cpus < cpus / NOTABLE and not draft.has("throttled"):
+        sentence = f"on average only {units.digits(row.busy_cpus, 2)} of {cpus} CPUs are busy"
+        remedy = "Share all of the work among the threads, and evenly."
+        factor = Factor("one_thread", cpus / row.busy_cpus, "counted", sentence, remedy)
+        yield from [factor] * bool(draft.gap)
 
 
 def instructions(draft: Draft) -> Iterator[Factor]:
@@ -138,6 +143,7 @@ def instructions(draft: Draft) -> Iterator[Factor]:
     if evidence.missing:  # Passes that were not seen are as slow in the cache.
         return
     if smaller:
+        smaller = draft.peers.of_sweep(row, _quickest_in_cache) or smaller
         work = (smaller.flops / row.flops) if row.flops else smaller.bytes / (row.bytes or 1)
         cached_s, place = smaller.time_s, f"at {smaller.size}, where its data stays in the cache"
     elif row.bytes <= CORE_CACHE_BYTES and row.cache == "warm" and (alone_s := _alone_s(draft)):
@@ -171,9 +177,17 @@ def cpu_traffic(draft: Draft) -> Traffic | None:
     return None
 
 
+def _quickest_in_cache(rows: list[Row]) -> Experiment | None:
+    """A timing so brief can be twice too long on a shared host, and would blame too much."""
+    found = filter(None, (row.evidence.experiment("smaller") for row in rows if row.evidence))
+    return max(found, key=lambda each: (each.flops or each.bytes) / each.time_s, default=None)
+
+
 def _is_serial(draft: Draft) -> bool:
     """Beside other work, a pool of threads may get no more than one CPU either."""
     row, cpu = draft.row, draft.evidence.cpu
+    if row.threads == 1 and draft.evidence.experiment("one_thread"):
+        return _is_awake(draft)  # The other CPUs were busy with a pool that spins on.
     alone = row.threads == 1 or bool(cpu and cpu.is_on_caller)
     return alone and _is_awake(draft) and row.busy_cpus <= SEVERAL_CPUS
 

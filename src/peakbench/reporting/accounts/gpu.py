@@ -8,34 +8,38 @@ from peakbench.model.evidence import Activity
 from peakbench.reporting import units
 from peakbench.reporting.accounts.account import AT_LIMIT, NOTABLE, Factor
 from peakbench.reporting.accounts.draft import Draft, Rule
-from peakbench.reporting.accounts.gpu_traffic import FIXED_S, MOST_OF_IT, WARP, launches_of, passes
+from peakbench.reporting.accounts.gpu_traffic import (
+    FIXED_S,
+    MOST_OF_IT,
+    WARP,
+    launches_of,
+    moving_s,
+    passes,
+    plain_name,
+)
 from peakbench.reporting.accounts.shape import small_in_sweep
 from peakbench.reporting.rows import Row
 
 _GOOD_BLOCK = 256
-# One of an H200's multiprocessors starts a block every 80 ns at best.
-_BLOCK_START_S = 120e-9
+# A multiprocessor of an H100 or H200 starts a block every 80 ns at best.
+_BLOCK_START_S = 95e-9
+_ONLY_STARTS = "which are so short that starting them sets the pace"
 _SCHEDULERS = 4
 _BUSY_PERCENT = 60
 
 
 def narrow_blocks(draft: Draft) -> Iterator[Factor]:
     """A block takes up whole warps, and takes time to start however little it does."""
-    processors = draft.row.gpu_facts.get("multiprocessors") or 0
 
     def gain(kernel: Activity) -> float:
-        threads, blocks = math.prod(kernel.block), math.prod(kernel.grid) * kernel.count
-        in_turn = processors and blocks / processors
-        starts_only = in_turn > WARP and kernel.duration_s < _BLOCK_START_S * in_turn
+        threads, starts_only = math.prod(kernel.block), _only_starts(draft.row, kernel)
         return (_GOOD_BLOCK if starts_only and threads < _GOOD_BLOCK / 2 else WARP) / threads
 
     value, kernel = _gain_of(draft, gain)
     if kernel:
         threads = math.prod(kernel.block)
         sentence = f"{_launched(kernel)}, " + (
-            f"and the GPU runs threads {WARP} at a time"
-            if threads < WARP
-            else "which are so short that starting them sets the pace"
+            f"and the GPU runs threads {WARP} at a time" if threads < WARP else _ONLY_STARTS
         )
         cure = draft.cure(lambda rival: _shape(rival, "block") > threads)
         remedy = f"Give each block about {_GOOD_BLOCK} threads."
@@ -71,6 +75,21 @@ def _small_kernels(draft: Draft) -> Iterator[Factor]:
         yield Factor("small", fixed, "inferred", sentence, "Give each launch more work.")
 
 
+def short_blocks(draft: Draft) -> Iterator[Factor]:
+    """Blocks that are wide enough may still have too little to do, as with an element a thread."""
+    row = draft.row
+
+    def gain(kernel: Activity) -> float:
+        least_s = _only_starts(row, kernel) and moving_s(row, kernel)
+        return kernel.duration_s / least_s if least_s else 1
+
+    value, kernel = _gain_of(draft, gain)
+    if kernel and not draft.has("one_thread"):
+        cure = draft.cure(lambda rival: 0 < _shape(rival, "grid") <= math.prod(kernel.grid) / 2)
+        sentence, remedy = f"{_launched(kernel)}, {_ONLY_STARTS}", "Give each thread more elements."
+        yield Factor("small", value, "inferred", sentence, remedy, cure)
+
+
 def instructions(draft: Draft) -> Iterator[Factor]:
     """Only counters tell a kernel that computes too much from one that waits."""
     launches = launches_of(draft.row)
@@ -83,14 +102,14 @@ def instructions(draft: Draft) -> Iterator[Factor]:
     kernel, each = max(busy, key=lambda pair: pair[0].duration_s)
     pipe = max(each, key=each.__getitem__)
     sentence = (
-        f"{_name(kernel)} keeps the {units.one_line(pipe, 40)} {units.percent(each[pipe])} busy, "
-        "with more instructions than the work is counted as"
+        f"{plain_name(kernel)} keeps the {units.one_line(pipe, 40)} "
+        f"{units.percent(each[pipe])} busy, with more instructions than the work is counted as"
     )
     remedy = "Do less for each element: simplify its arithmetic, its types or its indexing."
     yield Factor("instructions", draft.left * share, "counted", sentence, remedy)
 
 
-GPU_RULES: tuple[Rule, ...] = (narrow_blocks, passes, small, instructions)
+GPU_RULES: tuple[Rule, ...] = (narrow_blocks, passes, small, short_blocks, instructions)
 
 
 def _gain_of(draft: Draft, gain: Callable[[Activity], float]) -> tuple[float, Activity | None]:
@@ -111,6 +130,12 @@ def _gain_of(draft: Draft, gain: Callable[[Activity], float]) -> tuple[float, Ac
     return value, max(launches, key=saved_s) if value >= NOTABLE else None
 
 
+def _only_starts(row: Row, kernel: Activity) -> bool:
+    processors = row.gpu_facts.get("multiprocessors") or math.inf
+    in_turn = math.prod(kernel.grid) * kernel.count / processors
+    return in_turn > WARP and kernel.duration_s < _BLOCK_START_S * in_turn
+
+
 def _overlap(row: Row) -> bool:
     """Small kernels on several streams may fill the GPU together."""
     return row.kernel_s > AT_LIMIT * (row.device_s or row.time_s)
@@ -126,8 +151,4 @@ def _shape(row: Row, part: str) -> int:
 def _launched(kernel: Activity) -> str:
     blocks, threads = math.prod(kernel.grid), math.prod(kernel.block)
     shape = f"{units.counted(blocks, 'block')} of {units.counted(threads, 'thread')}"
-    return f"{_name(kernel)} is launched as {shape}"
-
-
-def _name(kernel: Activity) -> str:
-    return units.one_line(kernel.name, 40)
+    return f"{plain_name(kernel)} is launched as {shape}"

@@ -9,6 +9,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
+from statistics import fmean
 
 from peakbench.model.evidence import Activity
 from peakbench.reporting import units
@@ -60,8 +61,9 @@ def passes(draft: Draft) -> Iterator[Factor]:
             yield Factor("passes", ratio / hidden, "counted", f"its kernel moves {moved}", remedy)
         return
     sentence = f"{count:,} kernels pass over {'the data' if fits_cache(row) else 'memory'}"
-    if found and not fits_cache(row) and all(time <= _COPY_SPEED for _, time in found):
-        sentence += ", each at the speed of a copy"
+    times = [time for _, time in found]
+    if times and not fits_cache(row) and max(times) < _EITHER_FROM and fmean(times) <= _COPY_SPEED:
+        sentence += ", each at about the speed of a copy"
     if row.extra_pass and count > row.passes:
         sentence += f", one of them probably for {row.extra_pass}"
     sentence += f" ({_named(launches)})" + ("" if fits_cache(row) else f", which is {moved}")
@@ -80,6 +82,19 @@ def launches_of(row: Row) -> tuple[Activity, ...]:
         return ()
     share = min(1.0, (row.device_s or row.time_s) / row.kernel_s)
     return tuple(replace(a, duration_s=a.duration_s * share) for a in row.evidence.activities)
+
+
+def moving_s(row: Row, kernel: Activity) -> float:
+    """What a copy would take to move the same bytes. It is 0 if they are not known."""
+    pass_s, counted = _pass_s(row), kernel.counters and kernel.counters.memory_bytes
+    if counted and pass_s and not fits_cache(row):
+        return pass_s * counted / row.bytes
+    return pass_s * _inferred([pair for pair in _passing(row) if pair[0] == kernel])
+
+
+def plain_name(launch: Activity) -> str:
+    """Without its types, which the timeline has room for."""
+    return units.one_line(re.split("<|__", launch.name)[0] or launch.name, 40)
 
 
 def threads_of(kernel: Activity) -> int:
@@ -132,8 +147,7 @@ def _inferred(found: list[tuple[Activity, float]]) -> float:
 
 
 def _named(launches: list[Activity]) -> str:
-    """Without their types, which the timeline has room for."""
     counts: Counter[str] = Counter()
     for each in launches:
-        counts[units.one_line(re.split("<|__", each.name)[0] or each.name, 40)] += each.count
+        counts[plain_name(each)] += each.count
     return units.listed(name if n == 1 else f"{n:,} of {name}" for name, n in counts.items())
