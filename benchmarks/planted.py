@@ -58,8 +58,9 @@ def run(folder: Path, device: str, variant: str, settings: list[str]) -> dict[st
 
 
 def score(folder: Path, device: str, settings: list[str]) -> None:
-    slow_rows, twins = (run(folder, device, each, settings) for each in ("slow", "cured"))
-    named = near = 0
+    slow_rows = run(folder, device, "slow", settings)
+    twins = run(folder, device, "cured", [*settings, "evidence=false", "profile=false"])
+    named = foremost = near = 0
     for cause, planted, workload, *_ in PLANTED[device]:
         slow, twin = slow_rows[workload], twins[workload]
         if not (slow.sound and twin.sound):
@@ -67,12 +68,13 @@ def score(folder: Path, device: str, settings: list[str]) -> None:
             continue
         gain = slow.time_s / twin.time_s
         predicted = next((each.value for each in slow.account.factors if each.cause == cause), None)
-        named += slow.why == cause
+        named, foremost = named + (predicted is not None), foremost + (slow.why == cause)
         near += predicted is not None and 1 / WITHIN <= predicted / gain <= WITHIN
         shown = f"{predicted:.2f}x" if predicted else "nothing"
         print(f"{cause} ({planted}): why={slow.why}, predicted {shown}, twin {gain:.2f}x")
-        print(f"    {slow.account.first_line}\n    The twin: {twin.account.first_line}")
-    print(f"Of {len(PLANTED[device])}: {named} named, {near} predicted within {WITHIN}x")
+        print(f"    {slow.account.first_line}")
+    print(f"Of {len(PLANTED[device])}: {named} named, {foremost} of them as the main cause")
+    print(f"{near} gains were predicted within {WITHIN}x")
 
 
 if __name__ == "__main__":

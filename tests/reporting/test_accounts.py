@@ -177,6 +177,17 @@ def test_transfers_and_their_share(row_of):
     assert "transfers take 90% of the call" in row.account.first_line
 
 
+@pytest.mark.parametrize(
+    ("memory", "expected"),
+    [("pinned", {"transfers": 200}), ("pageable", {"transfers": 100, "host": 2})],
+)
+def test_staging_on_the_host_is_a_part_of_the_transfers(row_of, memory, expected):
+    upload = Activity("upload", f"upload from {memory} memory", 0, 99e-4, copied_bytes=25 * MB)
+    evidence = Evidence(activities=(upload, Activity("kernel", "k", 99e-4, 1e-4)))
+    across = {"data": "pageable", "bytes": 50 * MB, "link_bytes": 25 * MB}
+    assert causes(row_of(record(0.02, device="gpu", evidence=evidence, **across))) == expected
+
+
 def test_a_slowed_clock(row_of):
     row = row_of(record(76e-6, device="gpu", clock_mhz=1100, throttle_reasons=["thermal"]))
     assert (row.why, causes(row)) == ("throttled", {"throttled": 2000 / 1100})

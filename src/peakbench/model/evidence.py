@@ -52,6 +52,8 @@ class Counters:
     """In percent, as achieved."""
     pipes: dict[str, Amount] = field(default_factory=dict)
     """How busy each kind of unit was, in percent."""
+    sectors: Amount | None = None
+    """How many 32-byte pieces of memory a warp's load or store touches, whichever is more."""
 
 
 @dataclass(frozen=True)
@@ -80,6 +82,7 @@ class Layout:
     shape: tuple[Count, ...]
     strides: tuple[int, ...]
     """In elements."""
+    item_bytes: Count = 0
 
     @property
     def step(self) -> int:
@@ -125,6 +128,11 @@ class Evidence:
     experiments: tuple[Experiment, ...] = ()
     missing: tuple[str, ...] = ()
     """A sentence for each part that could not be gathered, which says why."""
+
+    @property
+    def item_bytes(self) -> int:
+        """Of the widest element among the arrays. It is 0 if none was seen."""
+        return max((each.item_bytes for each in self.layouts), default=0)
 
     @property
     def layout_twin(self) -> Experiment | None:

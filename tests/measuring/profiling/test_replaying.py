@@ -140,6 +140,16 @@ def test_counters_join_stored_traces_once_they_can_be_read(job):
     assert Path("processes").read_text().count("opened") == 2
 
 
+def test_the_more_scattered_of_a_kernels_loads_and_stores_is_kept():
+    metric = "l1tex__average_t_sectors_per_request_pipe_lsu_mem_global_op"
+    table = (
+        f'"ID","Kernel Name","Block Size","Grid Size","{metric}_ld.ratio","{metric}_st.ratio"\n'
+        '"0","peakbench_next_case","(1, 1, 1)","(1, 1, 1)","0","0"\n'
+        '"1","k","(8, 1, 1)","(2, 1, 1)","4","31.91"\n'
+    )
+    assert kernels_by_case(table)[1][0].counters == Counters(sectors=31.91)
+
+
 def test_a_table_cut_short_or_without_a_marker_gives_no_counters():
     assert kernels_by_case(HEADER + '"0","k","(1, 1, 1)","(2, 1, 1)","5","5"\n"1","k') == {}
 

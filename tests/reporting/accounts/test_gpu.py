@@ -6,7 +6,7 @@ from dataclasses import replace
 import pytest
 from stored_runs import GPU, record
 
-from peakbench.model.evidence import Activity, Counters, Evidence
+from peakbench.model.evidence import Activity, Counters, Evidence, Layout
 from peakbench.reporting.nsight import nsight_systems_command
 from peakbench.reporting.table import results_of
 from peakbench.storage.selection import Selection, StoredRun
@@ -16,15 +16,17 @@ CUBE = {"workload": "any", "bytes": 2**30, "elements": 2**27, "flops": 1e9, "uni
 SQUARE = CUBE | {"bytes": 256 * 10**6, "elements": 16 * 10**6, "passes": 2}
 ROWS = CUBE | {"bytes": 800 * 10**6, "elements": 5 * 10**7, "flops": None}
 
+FLOATS = (Layout((9,), (1,), 4),)
+
 
 def kernel(us, name="k", blocks=4096, threads=256, **more):
     return Activity("kernel", name, 0, us / 1e6, (blocks, 1, 1), (threads, 1, 1), **more)
 
 
-def case(*activities, us=None, **given):
+def case(*activities, us=None, layouts=(), **given):
     time_s = us / 1e6 if us else sum(each.duration_s for each in activities)
     one = record(time_s, device="gpu", environment=H100, device_s=time_s, **given)
-    return replace(one, result=replace(one.result, evidence=Evidence(activities=activities)))
+    return replace(one, result=replace(one.result, evidence=Evidence(None, activities, layouts)))
 
 
 def row_of(*records):
@@ -105,6 +107,23 @@ def test_blocks_with_one_element_a_thread_are_held_back_by_their_starts(us, bloc
     assert [round(each.value, 1) for each in row.account.factors] == [gain] * bool(gain)
     said = "cupy_add is launched as 1,048,576 blocks of 128 threads, which are so short"
     assert (said in row.account.first_line) == bool(gain)
+
+
+def test_kernels_that_each_touch_few_of_many_arrays_are_no_whole_passes():
+    """Nsight Compute counted 2.7 for such a call, and one kernel in their place gained 5 times."""
+    updates = (kernel(143, f"k{n % 2}", 234375, 128) for n in range(6))
+    work = CUBE | {"bytes": 500 * 10**6, "elements": 3 * 10**7}
+    row = row_of(case(*updates, layouts=FLOATS, **work))
+    assert row.traffic == pytest.approx(6 * 2.4 * 4 * 3e7 / 5e8)
+    assert "speed of a copy" not in row.account.first_line
+    assert (row.why, round(row.account.factors[0].value)) == ("passes", 5)
+
+
+@pytest.mark.parametrize(("sectors", "why"), [(32, "strides"), (16, "unknown"), (None, "unknown")])
+def test_threads_that_are_a_row_apart_are_found_by_the_counters(sectors, why):
+    slow = kernel(4000, counters=Counters(2**30, sectors=sectors))
+    row = row_of(case(slow, layouts=FLOATS, **CUBE))
+    assert (row.why, [round(f.value) for f in row.account.factors]) == (why, [8] * (sectors == 32))
 
 
 def test_a_grid_that_cannot_fill_the_gpu_and_kernels_too_short_are_small():

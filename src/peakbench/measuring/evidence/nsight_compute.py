@@ -24,6 +24,10 @@ from peakbench.model.evidence import Activity, Counters
 
 _BYTES = "dram__bytes.sum"
 _OCCUPANCY = "sm__warps_active.avg.pct_of_peak_sustained_active"
+_SECTORS = [
+    f"l1tex__average_t_sectors_per_request_pipe_lsu_mem_global_op_{access}.ratio"
+    for access in ("ld", "st")
+]
 _PIPES = {
     words: f"sm__{counter}.avg.pct_of_peak_sustained_elapsed"
     for words, counter in {
@@ -44,7 +48,7 @@ _OPTIONS = {
     "config-file": "off",
     "page": "raw",
     "print-units": "base",
-    "metrics": ",".join((_BYTES, _OCCUPANCY, *_PIPES.values())),
+    "metrics": ",".join((_BYTES, _OCCUPANCY, *_SECTORS, *_PIPES.values())),
 }
 _NO_PERMISSION = (
     "the driver lets only administrators read them (ERR_NVGPUCTRPERM). Run as root or with "
@@ -113,7 +117,8 @@ def kernels_by_case(table: str) -> dict[int, list[CountedKernel]]:
             continue
         pipes = {words: _number(line.get(metric)) for words, metric in _PIPES.items()}
         known = {words: busy for words, busy in pipes.items() if busy is not None}
-        counters = Counters(_number(line.get(_BYTES)), _number(line.get(_OCCUPANCY)), known)
+        moved, occupancy, *sectors = (_number(line.get(m)) for m in (_BYTES, _OCCUPANCY, *_SECTORS))
+        counters = Counters(moved, occupancy, known, max(filter(None, sectors), default=None))
         kernels.append(CountedKernel(shape, counters))
     return cases
 

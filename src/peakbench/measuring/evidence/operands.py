@@ -24,9 +24,10 @@ def with_layouts(prepared: PreparedCall, evidence: Evidence) -> Evidence:
 def layout_of(array: Array) -> Layout | None:
     """None unless it is an array that shows its strides."""
     if hasattr(type(array), "is_contiguous") and hasattr(type(array), "stride"):
-        return Layout(tuple(array.shape), array.stride())
+        return Layout(tuple(array.shape), array.stride(), array.element_size())
     if all(hasattr(type(array), name) for name in ("strides", "dtype")) and array.ndim:
-        return Layout(array.shape, tuple(step // array.dtype.itemsize for step in array.strides))
+        item_bytes = array.dtype.itemsize
+        return Layout(array.shape, tuple(step // item_bytes for step in array.strides), item_bytes)
     return None
 
 

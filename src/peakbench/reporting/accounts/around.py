@@ -14,6 +14,8 @@ _TRANSFERS = ("upload", "download")
 _BUSY_SHARE = 0.85
 # A trace is of a rested GPU. In timed products, an H100's clock falls by up to 28%.
 _TRACED_BUSY_SHARE = 0.7
+# In bytes a second. One CPU copies no more slowly, even into fresh pages.
+_SLOWEST_STAGING = 2e9
 
 
 def transfers(draft: Draft) -> Iterator[Factor]:
@@ -31,7 +33,7 @@ def transfers(draft: Draft) -> Iterator[Factor]:
     kernels_s = _busy_s(each for each in activities if each.kind not in _TRANSFERS)
     work_s = kernels_s or min((each.time_s for each in staying), default=0)
     # The host's part of a transfer from pageable memory is in no activity.
-    spent_s = row.time_s if row.limit == "transfer" else min(row.time_s, _busy_s(activities))
+    spent_s = row.time_s if row.limit == "transfer" else min(row.time_s, _traced_s(row))
     remedy = "Keep the data on the GPU between calls."
     if work_s and spent_s > work_s:
         percent = 100 * (spent_s - work_s) / row.time_s
@@ -52,7 +54,7 @@ def host(draft: Draft) -> Iterator[Factor]:
     row = draft.row
     busy_s, share = row.data == "resident" and row.device_s, _BUSY_SHARE
     if not busy_s:
-        busy_s, share = _busy_s(draft.evidence.activities), _TRACED_BUSY_SHARE
+        busy_s, share = _traced_s(row), _TRACED_BUSY_SHARE
     if row.limit != "transfer" and 0 < busy_s < share * row.time_s:
         yield Factor(
             "host",
@@ -82,6 +84,13 @@ def throttled(draft: Draft) -> Iterator[Factor]:
 
 def _idle_s(row: Row) -> float:
     return row.time_s - row.device_s
+
+
+def _traced_s(row: Row) -> float:
+    """With the copy that the host must have made, if pageable arrays cross from pinned memory."""
+    activities = row.evidence.activities if row.evidence else ()
+    staged = sum(a.copied_bytes for a in activities if a.kind in _TRANSFERS and "pinned" in a.name)
+    return _busy_s(activities) + staged * (row.data == "pageable") / _SLOWEST_STAGING
 
 
 def _busy_s(activities: Iterable[Activity]) -> float:

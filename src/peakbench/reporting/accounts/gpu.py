@@ -14,6 +14,7 @@ from peakbench.reporting.accounts.gpu_traffic import (
     WARP,
     launches_of,
     moving_s,
+    only_starts,
     passes,
     plain_name,
 )
@@ -21,18 +22,18 @@ from peakbench.reporting.accounts.shape import small_in_sweep
 from peakbench.reporting.rows import Row
 
 _GOOD_BLOCK = 256
-# A multiprocessor of an H100 or H200 starts a block every 80 ns at best.
-_BLOCK_START_S = 95e-9
 _ONLY_STARTS = "which are so short that starting them sets the pace"
 _SCHEDULERS = 4
 _BUSY_PERCENT = 60
+# A warp that reads 16 neighbouring bytes a thread touches so many sectors.
+_DENSE_SECTORS = 16
 
 
 def narrow_blocks(draft: Draft) -> Iterator[Factor]:
     """A block takes up whole warps, and takes time to start however little it does."""
 
     def gain(kernel: Activity) -> float:
-        threads, starts_only = math.prod(kernel.block), _only_starts(draft.row, kernel)
+        threads, starts_only = math.prod(kernel.block), only_starts(draft.row, kernel)
         return (_GOOD_BLOCK if starts_only and threads < _GOOD_BLOCK / 2 else WARP) / threads
 
     value, kernel = _gain_of(draft, gain)
@@ -80,7 +81,7 @@ def short_blocks(draft: Draft) -> Iterator[Factor]:
     row = draft.row
 
     def gain(kernel: Activity) -> float:
-        least_s = _only_starts(row, kernel) and moving_s(row, kernel)
+        least_s = only_starts(row, kernel) and moving_s(row, kernel)
         return kernel.duration_s / least_s if least_s else 1
 
     value, kernel = _gain_of(draft, gain)
@@ -88,6 +89,28 @@ def short_blocks(draft: Draft) -> Iterator[Factor]:
         cure = draft.cure(lambda rival: 0 < _shape(rival, "grid") <= math.prod(kernel.grid) / 2)
         sentence, remedy = f"{_launched(kernel)}, {_ONLY_STARTS}", "Give each thread more elements."
         yield Factor("small", value, "inferred", sentence, remedy, cure)
+
+
+def scattered(draft: Draft) -> Iterator[Factor]:
+    """A warp that reads neighbours touches as many sectors as an element has bytes."""
+    item_bytes = draft.evidence.item_bytes
+
+    def gain(kernel: Activity) -> float:
+        counters = kernel.counters
+        if not (counters and item_bytes) or any(
+            p >= _BUSY_PERCENT for p in counters.pipes.values()
+        ):
+            return 1
+        return sectors / item_bytes if (sectors := counters.sectors or 0) > _DENSE_SECTORS else 1
+
+    value, kernel = _gain_of(draft, gain)
+    if kernel and kernel.counters and not draft.has("strides"):
+        sentence = (
+            f"in {plain_name(kernel)}, {WARP} neighbouring threads touch "
+            f"{kernel.counters.sectors:.0f} pieces of memory where {item_bytes} would do"
+        )
+        remedy = "Have neighbouring threads work on neighbouring elements."
+        yield Factor("strides", value, "counted", sentence, remedy)
 
 
 def instructions(draft: Draft) -> Iterator[Factor]:
@@ -109,7 +132,7 @@ def instructions(draft: Draft) -> Iterator[Factor]:
     yield Factor("instructions", draft.left * share, "counted", sentence, remedy)
 
 
-GPU_RULES: tuple[Rule, ...] = (narrow_blocks, passes, small, short_blocks, instructions)
+GPU_RULES: tuple[Rule, ...] = (narrow_blocks, scattered, passes, small, short_blocks, instructions)
 
 
 def _gain_of(draft: Draft, gain: Callable[[Activity], float]) -> tuple[float, Activity | None]:
@@ -128,12 +151,6 @@ def _gain_of(draft: Draft, gain: Callable[[Activity], float]) -> tuple[float, Ac
     slack = max(1.0, row.peak_gbps / row.measured_gbps) if row.measured_gbps else 1.0
     value = min(total_s / (total_s - sum(map(saved_s, launches))), draft.left / slack)
     return value, max(launches, key=saved_s) if value >= NOTABLE else None
-
-
-def _only_starts(row: Row, kernel: Activity) -> bool:
-    processors = row.gpu_facts.get("multiprocessors") or math.inf
-    in_turn = math.prod(kernel.grid) * kernel.count / processors
-    return in_turn > WARP and kernel.duration_s < _BLOCK_START_S * in_turn
 
 
 def _overlap(row: Row) -> bool:

@@ -10,6 +10,7 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from statistics import fmean
+from typing import NamedTuple
 
 from peakbench.model.evidence import Activity
 from peakbench.reporting import units
@@ -22,6 +23,8 @@ FIXED_S = 1.5e-6
 """About what the shortest kernels take, run back to back."""
 MOST_OF_IT = 0.75
 WARP = 32
+# A multiprocessor of an H100 or H200 starts a block every 80 ns at best.
+_BLOCK_START_S = 95e-9
 # A kernel with one array in and one out makes 1 pass, and with two in 1.5. One that is slow enough
 # to be either counts as 1.2, which is 20% from each.
 _EITHER_FROM, _EITHER = 1.4, 1.2
@@ -30,6 +33,14 @@ _SHORTEST, _LONGEST = 0.3, 3.0
 _COPY_SPEED = 1.25
 # Up to this many times its size, the cache spares the memory an unknown part.
 _CACHE_MULTIPLE = 2
+
+
+class _Pass(NamedTuple):
+    launch: Activity
+    time: float
+    """In times of one pass at the speed of a copy."""
+    traffic: float
+    """Inferred, in passes."""
 
 
 def gpu_traffic(draft: Draft) -> Traffic | None:
@@ -47,7 +58,7 @@ def passes(draft: Draft) -> Iterator[Factor]:
         return
     found, counted = _passing(row), None if fits_cache(row) else _counted(row)
     ratio = _inferred(found) if counted is None else counted
-    launches = [each for each, _ in found] or list(launches_of(row))
+    launches = [each.launch for each in found] or list(launches_of(row))
     count = sum(each.count for each in launches)
     # Traffic that the arithmetic would hide, even at its peak, costs nothing.
     hidden = max(1.0, (row.percent_flops or 0) / row.percent_bandwidth)
@@ -61,12 +72,18 @@ def passes(draft: Draft) -> Iterator[Factor]:
             yield Factor("passes", ratio / hidden, "counted", f"its kernel moves {moved}", remedy)
         return
     sentence = f"{count:,} kernels pass over {'the data' if fits_cache(row) else 'memory'}"
-    times = [time for _, time in found]
-    if times and not fits_cache(row) and max(times) < _EITHER_FROM and fmean(times) <= _COPY_SPEED:
+    paces = [each.time / min(1, each.traffic) for each in found]
+    if paces and not fits_cache(row) and max(paces) < _EITHER_FROM and fmean(paces) <= _COPY_SPEED:
         sentence += ", each at about the speed of a copy"
     if row.extra_pass and count > row.passes:
         sentence += f", one of them probably for {row.extra_pass}"
     sentence += f" ({_named(launches)})" + ("" if fits_cache(row) else f", which is {moved}")
+    # One kernel in their place starts its blocks once.
+    starting = [each for each in launches if only_starts(row, each)]
+    fused_s = max([pass_s, *(each.duration_s / each.count for each in starting)])
+    fused = sum(each.duration_s for each in starting) / fused_s
+    if fused > NOTABLE * ratio:
+        ratio, sentence = fused, f"{sentence}, and each has all its blocks to start"
     remedy = "Fuse them."
     if row.passes > 1 and not row.updates:
         remedy = f"Fuse what you can, though {row.passes} passes are hard to avoid."
@@ -89,7 +106,14 @@ def moving_s(row: Row, kernel: Activity) -> float:
     pass_s, counted = _pass_s(row), kernel.counters and kernel.counters.memory_bytes
     if counted and pass_s and not fits_cache(row):
         return pass_s * counted / row.bytes
-    return pass_s * _inferred([pair for pair in _passing(row) if pair[0] == kernel])
+    return pass_s * _inferred([each for each in _passing(row) if each.launch == kernel])
+
+
+def only_starts(row: Row, kernel: Activity) -> bool:
+    """Whether it takes no longer than starting its blocks does."""
+    processors = row.gpu_facts.get("multiprocessors") or math.inf
+    in_turn = math.prod(kernel.grid) * kernel.count / processors
+    return in_turn > WARP and kernel.duration_s < _BLOCK_START_S * in_turn
 
 
 def plain_name(launch: Activity) -> str:
@@ -116,9 +140,8 @@ def _counted(row: Row) -> float | None:
     return (sum(each or 0 for each in kernels) + copied) / row.bytes
 
 
-def _passing(row: Row) -> list[tuple[Activity, float]]:
-    """The launches that look like passes, each with its time in passes. Empty, unless they take
-    most of the call."""
+def _passing(row: Row) -> list[_Pass]:
+    """The launches that look like passes. Empty, unless they take most of the call."""
     launches, pass_s, found = launches_of(row), _pass_s(row), []
     filling = WARP * (row.gpu_facts.get("multiprocessors") or 1)
     for each in launches if pass_s else ():
@@ -128,11 +151,11 @@ def _passing(row: Row) -> list[tuple[Activity, float]]:
         else:
             is_whole = each.kind in ("copy", "fill")
         if is_whole and _SHORTEST <= time <= _LONGEST:
-            found.append((each, time))
-    passing_s = sum(each.duration_s for each, _ in found)
+            found.append(_Pass(each, time, _traffic_of(row, each, time)))
+    passing_s = sum(each.launch.duration_s for each in found)
     if passing_s < MOST_OF_IT * sum(each.duration_s for each in launches):
         return []
-    return [] if _share_the_elements(row, [each for each, _ in found]) else found
+    return [] if _share_the_elements(row, [each.launch for each in found]) else found
 
 
 def _share_the_elements(row: Row, launches: list[Activity]) -> bool:
@@ -142,8 +165,16 @@ def _share_the_elements(row: Row, launches: list[Activity]) -> bool:
     return is_one and not row.updates and math.isclose(threads, row.elements, rel_tol=0.05)
 
 
-def _inferred(found: list[tuple[Activity, float]]) -> float:
-    return sum((_EITHER if t >= _EITHER_FROM else min(t, 1)) * each.count for each, t in found)
+def _traffic_of(row: Row, launch: Activity, time: float) -> float:
+    by_time = _EITHER if time >= _EITHER_FROM else min(time, 1)
+    if row.evidence and row.evidence.item_bytes and only_starts(row, launch):
+        # Its time says nothing then, but so short a thread has an element of two or three arrays.
+        return min(by_time, 2 * _EITHER * row.evidence.item_bytes * threads_of(launch) / row.bytes)
+    return by_time
+
+
+def _inferred(found: list[_Pass]) -> float:
+    return sum(each.traffic * each.launch.count for each in found)
 
 
 def _named(launches: list[Activity]) -> str:
