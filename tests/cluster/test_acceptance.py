@@ -181,6 +181,12 @@ def test_the_recorded_cards_pass_and_a_plain_run_has_no_verdicts():
         assert verdicts(replace(results, runs=[run])) == []
 
 
+def test_a_real_card_passes_every_check_that_needs_no_other_card():
+    (verdict,) = verdicts(load_results([Path(__file__).parents[2] / "reports/recorded/acceptance"]))
+    others = {check.name: check.level for check in verdict.checks if check.level != "pass"}
+    assert others == {"siblings": "unchecked", "other nodes": "unchecked"}
+
+
 def test_a_cpu_is_judged_too(tmp_path):
     figure = FMA | {"case": {"workload": "gemm"}, "figure": "tflops", "value": 9}
     folder = write_run(tmp_path / "r", [record()], machines={"local": {"expect": [figure]}})

@@ -1,5 +1,6 @@
 """What the recorded GPU runs must be found to say."""
 
+import re
 from functools import cache
 from pathlib import Path
 
@@ -31,6 +32,22 @@ def recorded(name):
 )
 def test_limits(run, cases, limit):
     assert set(recorded(run).table.query(f"library == 'cupy' and {cases}").limit) == {limit}
+
+
+@pytest.mark.parametrize(
+    ("case", "words"),
+    [
+        ("laplace cupy slices 512x512x512", "8 kernels pass over memory .* about 9.6× .* so short"),
+        ("fft cupy planned 4000x4000", "3 kernels pass over memory, each at about the speed of a"),
+        ("ifft cupy planned 4000x4000", "4 kernels .* speed of a copy, one .* for the scaling"),
+        ("gemm cupy preallocated 8192", "^At a limit: the compute peak"),
+        ("fft numpy call 200x200", "only one of 16 CPUs is busy"),
+    ],
+)
+def test_accounts_from_real_evidence(case, words):
+    rows = (row for row in recorded("default").cases if row.precision == "fp32")
+    (row,) = (r for r in rows if [r.workload, r.library, r.variant, r.size] == case.split())
+    assert re.search(words, row.account.first_line)
 
 
 def test_fused_steps_beat_the_copy_and_are_not_called_impossible():

@@ -145,7 +145,7 @@ def test_by_keyboard_from_the_first_screen_to_a_shared_address(visit, default): 
     verdict = page.inner_text("#said")
     page.reload()
     assert page.inner_text("#said") == verdict
-    page.locator(".block button", has_text="Copy").nth(1).press("Enter")
+    page.locator("#remedies .block button", has_text="Copy").nth(1).press("Enter")
     page.wait_for_selector("text=Copied")
     assert page.evaluate("navigator.clipboard.readText()").endswith("answer = run()\n")
     assert "cp.RawKernel" in page.evaluate("navigator.clipboard.readText()")

@@ -7,6 +7,9 @@ budget: 0.2
 energy: false
 timeout: 300.0
 patience: 2.0
+evidence: true
+profile: false
+sustain: 0.0
 parts:
 - workloads: [gemm, fft, ifft, rfft, irfft, diff_y, laplace, copy, triad]
   libraries: [numpy, scipy, pyfftw, numba, cupy]

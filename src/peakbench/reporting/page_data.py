@@ -14,6 +14,7 @@ from peakbench.reporting.nsight import nsight_systems_command
 from peakbench.reporting.plain_code import plain_code, script
 from peakbench.reporting.remedies import Remedy, remedies
 from peakbench.reporting.table import Results
+from peakbench.reporting.timeline import closed_up
 
 WORDED = ("label", "series", "shape", "glyph", "text", "value")
 """The fields of a mark that are stored by number."""
@@ -131,7 +132,7 @@ class PageData:
         activities = row.evidence.activities if row.evidence else ()
         if not activities:
             return None
-        drawn = [each for each in activities if each.count == 1][:_MOST_BARS]
+        drawn = closed_up([each for each in activities if each.count == 1], row.time_s)[:_MOST_BARS]
         span_s = max([row.time_s, *(each.start_s + each.duration_s for each in drawn)])
         bars = [
             [self._kept(each.name), self._kept(_launch_text(each)), units.seconds(each.duration_s)]
@@ -141,8 +142,8 @@ class PageData:
         count = sum(each.count for each in activities)
         text = (
             f"One call runs {count:,} {'kernel or copy' if count == 1 else 'kernels and copies'}, "
-            f"for {units.seconds(row.kernel_s)} in all. The bars span {units.seconds(span_s)}; "
-            "tracing widens the gaps between them."
+            f"for {units.seconds(row.kernel_s)} in all. The bars span {units.seconds(span_s)}, "
+            "and the gaps between them are only rough."
         )
         more = f" {count - len(drawn):,} more are not drawn." * (count > len(drawn))
         return {"text": text + more, "bars": bars}

@@ -1,0 +1,14 @@
+import pytest
+
+from peakbench.model.evidence import Activity
+from peakbench.reporting.timeline import closed_up
+
+
+@pytest.mark.parametrize(
+    ("time_s", "starts"),
+    [(100, [0, 40, 45, 70]), (55, [0, 25, 30, 45]), (30, [0, 10, 15, 20]), (1, [0, 10, 15, 20])],
+)
+def test_gaps_shrink_to_fit_the_timed_call_and_overlaps_stay(time_s, starts):
+    spans = [(0, 10), (40, 10), (45, 2), (70, 10)]
+    launches = [Activity("kernel", "k", *span) for span in spans]
+    assert [each.start_s for each in closed_up(launches, time_s)] == pytest.approx(starts)
