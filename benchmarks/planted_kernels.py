@@ -100,7 +100,9 @@ def potential(task: Task, how: bool) -> Call:
             out[i] = total
         return out
 
-    return partial(njit(loop, parallel=how, fastmath=True), *task.inputs, task.out)
+    # `parallel` alone would change the error model too, and so let the twin use vectors.
+    compiled = njit(loop, parallel=how, fastmath=True, error_model="numpy")
+    return partial(compiled, *task.inputs, task.out)
 
 
 @pair("total", "numpy", "F", "C")
