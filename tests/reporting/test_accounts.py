@@ -128,7 +128,9 @@ def test_a_pool_that_spins_on_does_not_make_serial_code_threaded(row_of):
     assert causes(row_of(serial(0.02, busy_cpus=3.6, evidence=evidence))) == {"one_thread": 8}
 
 
-@pytest.mark.parametrize(("busy", "flags", "gain"), [(4, [], 2), (4, ["cpu_load"], 0), (7, [], 0)])
+@pytest.mark.parametrize(
+    ("busy", "flags", "gain"), [(4, [], 2), (4, ["cpu_load"], 0), (7, [], 0), (None, [], 0)]
+)
 def test_cpus_that_idle_for_part_of_a_call(row_of, busy, flags, gain):
     row = row_of(record(0.01, busy_cpus=busy, flags=flags, evidence=Evidence(POOL)))
     assert causes(row).get("one_thread", 0) == gain

@@ -124,11 +124,11 @@ def threads(draft: Draft) -> Iterator[Factor]:
         value = cpus if draft.gap else min(cpus, cure.gain / draft.explained) if cure else 1
         sentence = f"only one of {cpus} CPUs is busy"
         yield Factor("one_thread", value, "inferred", sentence, "Use more threads.", cure)
-    elif is_quiet and SEVERAL_CPUS < row.busy_cpus < cpus / NOTABLE and not draft.has("throttled"):
+    elif is_quiet and draft.gap and SEVERAL_CPUS < (row.busy_cpus or 0) < cpus / NOTABLE:
         sentence = f"on average only {units.digits(row.busy_cpus, 2)} of {cpus} CPUs are busy"
         remedy = "Share all of the work among the threads, and evenly."
-        factor = Factor("one_thread", cpus / row.busy_cpus, "counted", sentence, remedy)
-        yield from [factor] * bool(draft.gap)
+        if not draft.has("throttled"):
+            yield Factor("one_thread", cpus / row.busy_cpus, "counted", sentence, remedy)
 
 
 def instructions(draft: Draft) -> Iterator[Factor]:
