@@ -96,12 +96,9 @@ def scattered(draft: Draft) -> Iterator[Factor]:
     item_bytes = draft.evidence.item_bytes
 
     def gain(kernel: Activity) -> float:
-        counters = kernel.counters
-        if not (counters and item_bytes) or any(
-            p >= _BUSY_PERCENT for p in counters.pipes.values()
-        ):
-            return 1
-        return sectors / item_bytes if (sectors := counters.sectors or 0) > _DENSE_SECTORS else 1
+        sectors = (kernel.counters and kernel.counters.sectors) or 0
+        is_scattered = item_bytes and sectors > _DENSE_SECTORS and not _is_busy(kernel)
+        return sectors / item_bytes if is_scattered else 1
 
     value, kernel = _gain_of(draft, gain)
     if kernel and kernel.counters and not draft.has("strides"):
@@ -116,8 +113,7 @@ def scattered(draft: Draft) -> Iterator[Factor]:
 def instructions(draft: Draft) -> Iterator[Factor]:
     """Only counters tell a kernel that computes too much from one that waits."""
     launches = launches_of(draft.row)
-    pipes = [(a, a.counters.pipes) for a in launches if a.counters and a.counters.pipes]
-    busy = [(a, each) for a, each in pipes if max(each.values()) >= _BUSY_PERCENT]
+    busy = [(a, a.counters.pipes) for a in launches if a.counters and _is_busy(a)]
     busy_s, total_s = sum(a.duration_s for a, _ in busy), sum(a.duration_s for a in launches)
     if not busy_s or busy_s < MOST_OF_IT * total_s or not AT_LIMIT < draft.left < math.inf:
         return
@@ -151,6 +147,11 @@ def _gain_of(draft: Draft, gain: Callable[[Activity], float]) -> tuple[float, Ac
     slack = max(1.0, row.peak_gbps / row.measured_gbps) if row.measured_gbps else 1.0
     value = min(total_s / (total_s - sum(map(saved_s, launches))), draft.left / slack)
     return value, max(launches, key=saved_s) if value >= NOTABLE else None
+
+
+def _is_busy(kernel: Activity) -> bool:
+    pipes = kernel.counters.pipes if kernel.counters else {}
+    return any(percent >= _BUSY_PERCENT for percent in pipes.values())
 
 
 def _overlap(row: Row) -> bool:

@@ -79,7 +79,7 @@ def passes(draft: Draft) -> Iterator[Factor]:
         sentence += f", one of them probably for {row.extra_pass}"
     sentence += f" ({_named(launches)})" + ("" if fits_cache(row) else f", which is {moved}")
     # One kernel in their place starts its blocks once.
-    starting = [each for each in launches if only_starts(row, each)]
+    starting = [each.launch for each in found if only_starts(row, each.launch)]
     fused_s = max([pass_s, *(each.duration_s / each.count for each in starting)])
     fused = sum(each.duration_s for each in starting) / fused_s
     if fused > NOTABLE * ratio:
@@ -104,9 +104,11 @@ def launches_of(row: Row) -> tuple[Activity, ...]:
 def moving_s(row: Row, kernel: Activity) -> float:
     """What a copy would take to move the same bytes. It is 0 if they are not known."""
     pass_s, counted = _pass_s(row), kernel.counters and kernel.counters.memory_bytes
-    if counted and pass_s and not fits_cache(row):
+    if not pass_s:
+        return 0.0
+    if counted and not fits_cache(row):
         return pass_s * counted / row.bytes
-    return pass_s * _inferred([each for each in _passing(row) if each.launch == kernel])
+    return pass_s * _inferred([_as_pass(row, kernel)])
 
 
 def only_starts(row: Row, kernel: Activity) -> bool:
@@ -142,16 +144,15 @@ def _counted(row: Row) -> float | None:
 
 def _passing(row: Row) -> list[_Pass]:
     """The launches that look like passes. Empty, unless they take most of the call."""
-    launches, pass_s, found = launches_of(row), _pass_s(row), []
+    launches, found = launches_of(row), []
     filling = WARP * (row.gpu_facts.get("multiprocessors") or 1)
-    for each in launches if pass_s else ():
-        time = (each.duration_s / each.count - FIXED_S) / pass_s
+    for each in launches if _pass_s(row) else ():
         if each.kind == "kernel":
             is_whole = threads_of(each) >= filling and math.prod(each.block) >= WARP
         else:
             is_whole = each.kind in ("copy", "fill")
-        if is_whole and _SHORTEST <= time <= _LONGEST:
-            found.append(_Pass(each, time, _traffic_of(row, each, time)))
+        if is_whole and _SHORTEST <= (one := _as_pass(row, each)).time <= _LONGEST:
+            found.append(one)
     passing_s = sum(each.launch.duration_s for each in found)
     if passing_s < MOST_OF_IT * sum(each.duration_s for each in launches):
         return []
@@ -165,12 +166,14 @@ def _share_the_elements(row: Row, launches: list[Activity]) -> bool:
     return is_one and not row.updates and math.isclose(threads, row.elements, rel_tol=0.05)
 
 
-def _traffic_of(row: Row, launch: Activity, time: float) -> float:
-    by_time = _EITHER if time >= _EITHER_FROM else min(time, 1)
+def _as_pass(row: Row, launch: Activity) -> _Pass:
+    time = (launch.duration_s / launch.count - FIXED_S) / _pass_s(row)
+    traffic = _EITHER if time >= _EITHER_FROM else min(time, 1)
     if row.evidence and row.evidence.item_bytes and only_starts(row, launch):
         # Its time says nothing then, but so short a thread has an element of two or three arrays.
-        return min(by_time, 2 * _EITHER * row.evidence.item_bytes * threads_of(launch) / row.bytes)
-    return by_time
+        array_bytes = row.evidence.item_bytes * threads_of(launch)
+        traffic = min(traffic, 2 * _EITHER * array_bytes / row.bytes)
+    return _Pass(launch, time, traffic)
 
 
 def _inferred(found: list[_Pass]) -> float:
