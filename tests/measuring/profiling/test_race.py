@@ -25,6 +25,7 @@ def test_each_size_is_traced_and_a_failure_costs_one_trace(cupti):
     failed = rounds[0][0][0]
     assert (failed.status, "ZeroDivisionError" in failed.evidence.missing[0]) == ("ok", True)
     assert ctypes.c_int.in_dll(cupti, "fake_subscribed").value == 0
+    assert ctypes.c_int.in_dll(cupti, "fake_finalized").value == 2
 
 
 def test_the_users_own_profiler_stays_attached(cupti):
