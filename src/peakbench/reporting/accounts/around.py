@@ -1,13 +1,12 @@
 """The rules for time that goes around a GPU's kernels: transfers, the host, and a slowed clock."""
 
-from collections.abc import Iterable, Iterator
-from operator import attrgetter
+from collections.abc import Iterator
 
-from peakbench.model.evidence import Activity
 from peakbench.reporting import units
 from peakbench.reporting.accounts.account import Factor, Source
 from peakbench.reporting.accounts.draft import Draft, cure_among
 from peakbench.reporting.rows import Row
+from peakbench.reporting.timeline import busy_time
 
 _TRANSFERS = ("upload", "download")
 # Back-to-back kernels leave gaps that no host could fill.
@@ -30,7 +29,7 @@ def transfers(draft: Draft) -> Iterator[Factor]:
             yield Factor("transfers", cure.gain, "inferred", sentence, "Pin the memory.", cure)
         return
     staying = [each for each in rivals if each.data == "resident"]
-    kernels_s = _busy_s(each for each in activities if each.kind not in _TRANSFERS)
+    kernels_s = busy_time(each for each in activities if each.kind not in _TRANSFERS)
     work_s = kernels_s or min((each.time_s for each in staying), default=0)
     # The host's part of a transfer from pageable memory is in no activity.
     spent_s = row.time_s if row.limit == "transfer" else min(row.time_s, _traced_s(row))
@@ -90,16 +89,4 @@ def _traced_s(row: Row) -> float:
     """With the copy that the host must have made, if pageable arrays cross from pinned memory."""
     activities = row.evidence.activities if row.evidence else ()
     staged = sum(a.copied_bytes for a in activities if a.kind in _TRANSFERS and "pinned" in a.name)
-    return _busy_s(activities) + staged * (row.data == "pageable") / _SLOWEST_STAGING
-
-
-def _busy_s(activities: Iterable[Activity]) -> float:
-    """What overlaps counts once."""
-    total_s = reached_s = 0.0
-    for each in sorted(activities, key=attrgetter("start_s")):
-        if each.count > 1:  # A sum, which has no one place in time.
-            total_s += each.duration_s
-            continue
-        end_s = max(reached_s, each.start_s + each.duration_s)
-        total_s, reached_s = total_s + end_s - max(reached_s, each.start_s), end_s
-    return total_s
+    return busy_time(activities) + staged * (row.data == "pageable") / _SLOWEST_STAGING
