@@ -187,7 +187,9 @@ def test_staging_on_the_host_is_a_part_of_the_transfers(row_of, memory, expected
     upload = Activity("upload", f"upload from {memory} memory", 0, 99e-4, copied_bytes=25 * MB)
     evidence = Evidence(activities=(upload, Activity("kernel", "k", 99e-4, 1e-4)))
     across = {"data": "pageable", "bytes": 50 * MB, "link_bytes": 25 * MB}
-    assert causes(row_of(record(0.02, device="gpu", evidence=evidence, **across))) == expected
+    row = row_of(record(0.02, device="gpu", evidence=evidence, **across))
+    assert causes(row) == expected
+    assert (row.account.factors[0].source == "inferred") == (memory == "pinned")
 
 
 def test_a_slowed_clock(row_of):

@@ -119,6 +119,12 @@ def test_kernels_that_each_touch_few_of_many_arrays_are_no_whole_passes():
     assert (row.why, round(row.account.factors[0].value)) == ("passes", 5)
 
 
+def test_a_gain_from_fewer_block_starts_is_inferred_though_the_traffic_was_counted():
+    updates = (kernel(143, f"k{n % 2}", 234375, 128, counters=Counters(2e8)) for n in range(6))
+    row = row_of(case(*updates, **CUBE | {"bytes": 500 * 10**6, "elements": 3 * 10**7}))
+    assert (row.traffic_source, row.account.factors[0].source) == ("counted", "inferred")
+
+
 @pytest.mark.parametrize(("sectors", "why"), [(32, "strides"), (16, "unknown"), (None, "unknown")])
 def test_threads_that_are_a_row_apart_are_found_by_the_counters(sectors, why):
     slow = kernel(4000, counters=Counters(2**30, sectors=sectors))

@@ -40,7 +40,7 @@ def transfers(draft: Draft) -> Iterator[Factor]:
         sentence = (
             f"transfers take {share} of the call, and the work on the GPU {units.seconds(work_s)}"
         )
-        source: Source = "counted" if kernels_s else "inferred"
+        source: Source = "counted" if kernels_s and not _staged_bytes(row) else "inferred"
         cure = cure_among(row, staying)
         yield Factor("transfers", spent_s / work_s, source, sentence, remedy, cure)
     elif not work_s and row.limit == "transfer" and 0 < (row.percent_bandwidth or 0) < 100:
@@ -88,5 +88,9 @@ def _idle_s(row: Row) -> float:
 def _traced_s(row: Row) -> float:
     """With the copy that the host must have made, if pageable arrays cross from pinned memory."""
     activities = row.evidence.activities if row.evidence else ()
-    staged = sum(a.copied_bytes for a in activities if a.kind in _TRANSFERS and "pinned" in a.name)
-    return busy_time(activities) + staged * (row.data == "pageable") / _SLOWEST_STAGING
+    return busy_time(activities) + _staged_bytes(row) / _SLOWEST_STAGING
+
+
+def _staged_bytes(row: Row) -> int:
+    activities = row.evidence.activities if row.evidence and row.data == "pageable" else ()
+    return sum(a.copied_bytes for a in activities if a.kind in _TRANSFERS and "pinned" in a.name)

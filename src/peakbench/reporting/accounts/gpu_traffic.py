@@ -88,7 +88,7 @@ def passes(draft: Draft) -> Iterator[Factor]:
     if row.passes > 1 and not row.updates:
         remedy = f"Fuse what you can, though {row.passes} passes are hard to avoid."
     cure = draft.cure(lambda rival: 0 < (rival.launches or 0) < count)
-    source: Source = "inferred" if counted is None else "counted"
+    source: Source = "counted" if ratio == counted else "inferred"
     yield Factor("passes", ratio / hidden, source, sentence, remedy, cure)
 
 
