@@ -57,6 +57,8 @@ class Examination:
         self._armed = False
         self.repeat_until = float("inf")
         """When, by `perf_counter`, a quick call has been checked often enough."""
+        self.after_step: Callable[[], None] = lambda: None
+        """Is called after a step between timed batches, which may have worked out a reference."""
 
     def begin(self, answer: Array, call_once: Callable[[], Shown]) -> None:
         """Check the first answer, and that its call has left the inputs as they were."""
@@ -78,7 +80,7 @@ class Examination:
 
     def watch(self, answer: Array, calls: int, seconds: float) -> None:
         """Is shown the last answer of each timed batch, outside the clock."""
-        tally = self.tally
+        tally, was_armed = self.tally, self._armed
         tally.fastest_s = min(tally.fastest_s, seconds / calls)
         self._credit_s += _WATCHING_SHARE * seconds
         if self._armed:
@@ -90,6 +92,8 @@ class Examination:
             self._credit_s -= perf_counter() - start
         if self._may_ride and calls == 1 and seconds >= _LONG_CALL_S:
             self._arm(answer)
+        if was_armed or self._armed:
+            self.after_step()
 
     def finish(self, call_once: Callable[[], Shown], time_s: float) -> None:
         """Take the steps that are left."""

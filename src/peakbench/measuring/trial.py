@@ -1,7 +1,10 @@
 """Runs one case: prepare it, then check and time its call."""
 
+import math
 from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import asdict, dataclass, field
+from functools import partial
 from time import perf_counter
 from typing import Any
 
@@ -21,11 +24,14 @@ from peakbench.model.plugins import defined_at
 from peakbench.model.series import Method
 from peakbench.model.variant import Call, Task, Variant
 from peakbench.timing.completion import Finisher, finishing, may_be_lazy, waiter_for
-from peakbench.timing.pools import spread_threads
+from peakbench.timing.pools import Pools, spread_threads
 from peakbench.timing.timer import Timing, Window, steady_timing
 
 Timer = Callable[..., Timing]
 """`steady_timing`, or what takes its arguments."""
+
+# A pool that spins on after a reference or an earlier case would count as the call's CPUs.
+_POOLS = Pools(turns_to_learn=math.inf)
 
 
 @dataclass(frozen=True)
@@ -74,9 +80,11 @@ class Trial:
         # An idle GPU changes its clocks, and a cold call is followed by further ones.
         may_ride = sensors is None and method.cache == "warm"
         examination = Examination(self._problem, self._variant, buffers, may_ride)
-        tally = examination.tally
+        tally, on_cpu = examination.tally, self._library.device == "cpu"
+        code = self._problem.workload.name, self._variant.name, self._library.threads
         try:
-            call, answer, setup_s = self._set_up(buffers)
+            with _POOLS.turn_of(code) if on_cpu else nullcontext():
+                call, answer, setup_s = self._set_up(buffers)
 
             def call_once() -> Shown:
                 buffers.restore()
@@ -95,6 +103,9 @@ class Trial:
             restore = buffers.restore if buffers.restores else None
             # Other work between the calls would be metered with them.
             meter, alone = Meter(), may_ride and not restore and self._timer is steady_timing
+            if on_cpu:
+                examination.after_step = partial(_POOLS.make_way_for, code)
+                _POOLS.make_way_for(code)
             timing = self._timer(
                 call,
                 self._library.synchronize,

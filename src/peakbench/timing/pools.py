@@ -70,23 +70,32 @@ class Pools:
         running: Callable[[Iterable[str] | None], set[str]] = running_threads,
         clock: Callable[[], float] = perf_counter,
         wait: Callable[[float], None] = sleep,
+        turns_to_learn: float = _TURNS_TO_LEARN,
     ) -> None:
         self._running, self._clock, self._wait = running, clock, wait
+        self._turns_to_learn = turns_to_learn
         self._left_spinning: dict[Hashable, set[str]] = defaultdict(set)
         self._turns: Counter[Hashable] = Counter()
         self._restless: set[str] = set()
 
     @contextmanager
     def turn_of(self, owner: Hashable) -> Iterator[None]:
-        """First waits until the threads that only others use have gone to sleep."""
-        learning = self._turns[owner] < _TURNS_TO_LEARN
+        """The threads that run when it ends are taken to be the owner's."""
+        self.make_way_for(owner)
+        yield
+        if self._is_learning(owner):
+            self._left_spinning[owner] |= self._running(None)
+        self._turns[owner] += 1
+
+    def make_way_for(self, owner: Hashable) -> None:
+        """Waits until the threads that only others use have gone to sleep."""
+        learning = self._is_learning(owner)
         known = self._running(None) if learning else set().union(*self._left_spinning.values())
         foreign = known - self._left_spinning[owner] - self._restless
         deadline = self._clock() + _LONGEST_SPIN_S
         while (foreign := self._running(foreign)) and self._clock() < deadline:
             self._wait(_POLL_S)
         self._restless |= foreign
-        yield
-        self._turns[owner] += 1
-        if learning:
-            self._left_spinning[owner] |= self._running(None)
+
+    def _is_learning(self, owner: Hashable) -> bool:
+        return self._turns[owner] < self._turns_to_learn
