@@ -125,3 +125,12 @@ def test_a_fault_while_gathering_loses_only_evidence(supervise, name, words):
 def test_it_can_be_turned_off(supervise):
     (result,) = supervise("dies", method=Method(budget=1e-3, evidence=False))
     assert (result.status, result.evidence) == ("ok", None)
+
+
+def test_the_scaling_after_a_plan_is_seen_with_the_time_of_the_rest(folder):
+    series = Series("r", "m", "ifft", "pyfftw", None, 1, 1, (), Method(budget=1e-4), ())
+    worker = Worker(series, 1)
+    assert worker.run("estimate", "fp32", "64x64")["status"] == "ok"
+    found = convert(worker.gather("operations", asdict(Evidence()))["evidence"], Evidence)
+    assert [each.name for each in found.operations] == ["multiply"]
+    assert found.between_operations_s > 0

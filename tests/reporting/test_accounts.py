@@ -228,3 +228,85 @@ def test_from_what_size_more_threads_pay(found):
     (finding,) = found("threads", rows)
     assert finding.values["from"] == "40"
     assert "8 threads pay from 40, but not at 20" in finding.text
+
+
+def cached(time_s, cached_s, size="1000", **given):
+    """Its 2 GFLOP take 2 ms at the peak, and its experiment's hundredth of them 0.16 ms."""
+    experiments = (Experiment("tiny", 1e-6, 0), Experiment("smaller", cached_s, 0, "200", 2e7))
+    evidence = Evidence(POOL, experiments=experiments)
+    return record(time_s, size=size, flops=2e9, busy_cpus=8, evidence=evidence, **given)
+
+
+@pytest.mark.parametrize(("time_s", "why"), [(0.02, "instructions"), (0.08, "unknown")])
+def test_instructions_are_not_the_cause_beside_a_larger_unexplained_part(row_of, time_s, why):
+    row = row_of(cached(time_s, 8e-4), cached(0.009, 7e-4, variant="other"))
+    assert (row.why, causes(row)) == (why, {"instructions": 5})
+    assert bool(row.account.factors[0].cure) == (why == "instructions")
+
+
+@pytest.mark.parametrize(("other_s", "blamed"), [(0.0095, True), (0.006, False)])
+def test_a_size_that_beats_the_experiment_refutes_it(row_of, other_s, blamed):
+    row = row_of(cached(0.012, 8e-4), cached(other_s, 8e-4, "999"))
+    assert ("instructions" in causes(row)) == blamed
+
+
+def test_fusing_cannot_beat_one_cpus_arithmetic(row_of):
+    evidence = Evidence(operations=(Operation("add", 300, 0.8, 30000 * MB),))
+    row = row_of(serial(0.8, evidence=evidence, **STREAM | {"flops": 2e9}))
+    assert causes(row) == {"passes": 50, "one_thread": 8}
+
+
+@pytest.mark.parametrize(("name", "gain"), [("multiply", 10 / 3), ("matmul", 0)])
+def test_a_serial_operation_in_a_threaded_call_is_found_though_the_pool_spins(row_of, name, gain):
+    operations = (Operation(name, 1, 0.016, 100 * MB),)
+    evidence = Evidence(POOL, operations=operations, between_operations_s=0.004)
+    row = row_of(record(0.02, busy_cpus=8, evidence=evidence, **STREAM))
+    assert causes(row).get("one_thread", 0) == gain
+    assert ("80% of the call in NumPy's `multiply`" in row.account.first_line) == bool(gain)
+    assert not row.traffic
+
+
+@pytest.mark.parametrize(("alone_s", "advised"), [(1e-4, True), (4e-4, False)])
+def test_threads_that_slow_a_call_are_advised_against(row_of, alone_s, advised):
+    evidence = Evidence(POOL, experiments=(Experiment("one_thread", alone_s, 0),))
+    row = row_of(record(2e-4, busy_cpus=8, flops=1e6, bytes=10**5, evidence=evidence))
+    assert ("Use one thread" in row.account.first_line) == advised
+
+
+def test_kernels_that_reach_into_the_hosts_memory_are_transfers_and_not_work(row_of):
+    evidence = Evidence(activities=(Activity("kernel", "k", 0, 99e-5),))
+    across = {"data": "pinned", "bytes": 50 * MB, "link_bytes": 25 * MB, "variant": "mapped"}
+    staying = record(5e-5, device="gpu", bytes=50 * MB)
+    row = row_of(record(1e-3, device="gpu", evidence=evidence, **across), staying)
+    assert (row.why, causes(row)["transfers"]) == ("transfers", 20)
+    assert "transfers within its kernels take 95% of the call" in row.account.first_line
+
+
+@pytest.mark.parametrize(("copied", "why"), [(25 * MB, "transfers"), (8, "unknown")])
+def test_a_call_on_arrays_on_the_gpu_may_hide_an_upload(row_of, copied, why):
+    upload = Activity("upload", "upload from pageable memory", 0, 9e-4, copied_bytes=copied)
+    evidence = Evidence(activities=(upload, Activity("kernel", "k", 9e-4, 1e-4)))
+    row = row_of(record(1e-3, device="gpu", device_s=1e-3, bytes=50 * MB, evidence=evidence))
+    assert (row.why, causes(row).get("transfers", 10)) == (why, 10)
+
+
+def test_a_short_trip_counts_the_wait_for_the_host_once(row_of):
+    def trip(size, time_s, busy_s, moved):
+        spans = [("upload", 0, 0.9 * busy_s), ("kernel", busy_s, 0.1 * busy_s)]
+        evidence = Evidence(activities=tuple(Activity(kind, kind, *span) for kind, *span in spans))
+        work = {"bytes": moved, "link_bytes": moved, "flops": None, "elements": moved}
+        return record(time_s, device="gpu", data="pinned", size=size, evidence=evidence, **work)
+
+    row = row_of(
+        trip("10", 4e-5, 1e-5, 10**4),
+        trip("100", 4.1e-5, 1.1e-5, 41000),
+        trip("1000", 5e-5, 2e-5, 10**5),
+    )
+    assert causes(row) == {"transfers": 10, "host": 4, "small": 2}
+    assert "transfers take 90% of the GPU's busy time" in row.account.first_line
+
+
+def test_a_wait_for_many_launches_counts_them(row_of):
+    evidence = Evidence(activities=(Activity("kernel", "k", 0, 1e-3, count=512),))
+    row = row_of(record(8e-3, device="gpu", device_s=1e-3, evidence=evidence))
+    assert "waiting for the host to make 512 launches" in row.account.first_line

@@ -135,7 +135,7 @@ class Trial:
             method,
             inputs=tuple(buffers.task.inputs),
             readings=meter.readings(),
-            is_written_out=self._variant.needs in (None, "arrays"),
+            is_written_out=self._variant.needs in (None, "arrays", "plan"),
         )
         self.examination = examination if method.sustain else None
         passed, note = Check(tally.error), buffers.task.note or self._library.note

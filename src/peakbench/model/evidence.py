@@ -128,6 +128,8 @@ class Evidence:
     experiments: tuple[Experiment, ...] = ()
     missing: tuple[str, ...] = ()
     """A sentence for each part that could not be gathered, which says why."""
+    between_operations_s: Amount | None = None
+    """What the call that showed all its operations spent outside them."""
 
     @property
     def item_bytes(self) -> int:

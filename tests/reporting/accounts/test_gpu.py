@@ -182,3 +182,28 @@ def test_a_kernel_that_is_quicker_on_a_rested_gpu_is_no_wait_for_the_host(kernel
     unseen = replace(one.result, timing=one.result.timing | {"device_s": None})
     causes = [each.cause for each in row_of(replace(one, result=unseen)).account.factors]
     assert ("host" in causes) == blamed
+
+
+def test_passes_beside_slower_kernels_gain_only_their_own_share():
+    row = row_of(case(*(kernel(90, f"k{n}") for n in range(6)), kernel(360, "slow"), **SQUARE))
+    assert "6 of its 7 kernels do little but pass over memory" in row.account.first_line
+    assert [each.value for each in row.account.factors] == [pytest.approx(2)]
+    assert not row.traffic
+
+
+@pytest.mark.parametrize(("flops", "why"), [(1e9, "passes"), (35e9, "unknown")])
+def test_kernels_that_arithmetic_may_hold_back_are_not_called_passes(flops, why):
+    kernels = kernel(640), kernel(640, "other")
+    assert row_of(case(*kernels, **CUBE | {"flops": flops})).why == why
+
+
+def test_better_instructions_cannot_start_the_blocks_sooner():
+    busy = kernel(2000, blocks=2**20, counters=Counters(pipes={"FP64 units": 95}))
+    (factor,) = row_of(case(busy, **CUBE)).account.factors
+    assert (factor.cause, factor.value) == ("instructions", pytest.approx(2.65, 0.01))
+
+
+@pytest.mark.parametrize(("enqueue_s", "warned"), [(1e-3, True), (3e-5, False)])
+def test_wider_blocks_are_not_promised_to_outrun_the_host(enqueue_s, warned):
+    row = row_of(case(kernel(3000, blocks=5000, threads=1), enqueue_s=enqueue_s, **ROWS))
+    assert ("the host will still need 1.00 ms" in row.account.first_line) == warned

@@ -13,6 +13,7 @@ from numpy.lib.array_utils import byte_bounds
 from peakbench.measuring.evidence.operands import layout_of, operands_of, with_operands
 from peakbench.measuring.evidence.prepared import PreparedCall
 from peakbench.model.evidence import MOST_OPERATIONS, Evidence, Operation
+from peakbench.timing.monitors import Aside
 from peakbench.timing.timer import Stopwatch
 
 _LONGEST_CALL_S = 3.0
@@ -28,13 +29,14 @@ def with_operations(prepared: PreparedCall, evidence: Evidence) -> Evidence:
     if not prepared.is_written_out or prepared.timing.time_s > _LONGEST_CALL_S:
         return evidence
     prepared.ready()
-    log = _Log()
+    log, between_s = _Log(), None
     if (call := with_operands(prepared.call, log.watched)) is not prepared.call:
         with suppress(_EnoughSeen):
-            call()
+            between_s = max(0.0, Stopwatch(call, prepared.synchronize)(1) - log.spent.wall_s)
     if not log.operations and _may_hide_operations(operands_of(prepared.call), evidence):
         return replace(evidence, missing=(*evidence.missing, _UNSEEN))
-    return replace(evidence, operations=tuple(log.operations.values()))
+    operations = tuple(log.operations.values())
+    return replace(evidence, operations=operations, between_operations_s=between_s)
 
 
 def _may_hide_operations(operands: list[Any], evidence: Evidence) -> bool:
@@ -75,6 +77,8 @@ class _Watched(np.ndarray):
 class _Log:
     def __init__(self) -> None:
         self.operations: dict[tuple[str, int], Operation] = {}
+        self.spent = Aside()
+        """On operations, and on looking at them."""
         self._count = 0
         self._kind = type("ndarray", (_Watched,), {"log": self})
 
@@ -82,6 +86,10 @@ class _Log:
         return array.view(self._kind) if type(array) is np.ndarray else array
 
     def run(self, name: str, function: Callable[..., Any], args: Any, kwargs: Any) -> Any:
+        with self.spent:
+            return self._run(name, function, args, kwargs)
+
+    def _run(self, name: str, function: Callable[..., Any], args: Any, kwargs: Any) -> Any:
         args, kwargs = with_operands((args, kwargs), _plain)
         if any(isinstance(each, list | tuple) and _holds_watched(each) for each in args):
             raise _EnoughSeen  # A list too long to look into, which would come back here for ever.

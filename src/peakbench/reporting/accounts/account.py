@@ -26,7 +26,10 @@ AT_LIMIT = 1.5
 NOTABLE = 1.25
 """A smaller factor is listed, but is never given as the cause."""
 LEAST_FACTOR = 1.05
-_OF_THE_REST = 1 / 4
+# To be the cause, a factor must reach this power of the unexplained one. The rest of a prime or of
+# strides is what their twin loses too. Better instructions would only wait for a larger cause.
+_OF_THE_REST = {"prime": 0, "strides": 0, "instructions": 1}
+_USUALLY_OF_THE_REST = 1 / 4
 _FACTORS_A_LINE = 4
 CAUSE_WORDS = {
     "none": "at a limit",
@@ -103,8 +106,7 @@ class Account:
         """A modest factor beside a huge unexplained one is not given as the cause."""
         at_limit, rest = self.gap and self.gap <= AT_LIMIT, self.unexplained or AT_LIMIT
         if self.factors and not (at_limit and self.factors[0].cause in ("instructions", "small")):
-            # The rest of these two is what their twin loses too, and is not looked into.
-            weight = 0 if self.factors[0].cause in ("prime", "strides") else _OF_THE_REST
+            weight = _OF_THE_REST.get(self.factors[0].cause, _USUALLY_OF_THE_REST)
             needed = max(NOTABLE, min(rest, max(AT_LIMIT, rest**weight)))
             if self.factors[0].value >= needed:
                 return self.factors[0].cause

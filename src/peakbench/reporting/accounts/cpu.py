@@ -4,20 +4,19 @@ from collections.abc import Iterator
 
 from peakbench.model.evidence import CORE_CACHE_BYTES, MOST_OPERATIONS, SEVERAL_CPUS, Experiment
 from peakbench.reporting import units
-from peakbench.reporting.accounts.account import AT_LIMIT, NOTABLE, Factor, Traffic
+from peakbench.reporting.accounts.account import AT_LIMIT, NOTABLE, Factor
+from peakbench.reporting.accounts.cpu_operations import (
+    BYTES_A_START,
+    arrays_made,
+    operation_count,
+    operation_totals,
+    serial_operations,
+)
+from peakbench.reporting.accounts.cpu_use import is_awake, is_serial, peak_cpus, time_alone
 from peakbench.reporting.accounts.draft import Draft
-from peakbench.reporting.limits import fits_cache
+from peakbench.reporting.accounts.shape import most_efficient, rate_of
 from peakbench.reporting.rows import Row
 
-# NumPy's operations that do next to nothing with an element but load and store it.
-_STREAMING = set(
-    """add subtract multiply divide negative positive absolute square conjugate maximum minimum
-    clip greater greater_equal less less_equal equal not_equal logical_and logical_or logical_not
-    bitwise_and bitwise_or invert where copy copyto roll pad diff concatenate stack sum mean
-    add.reduce maximum.reduce minimum.reduce""".split()  # noqa: SIM905
-)
-# Python and NumPy take a microsecond to start an operation, and a core moves this much meanwhile.
-_BYTES_A_START = 2**14
 _ELEMENT_BYTES = 16
 _FEWEST_FAULTS = 4
 # Even a huge page is cleared in this time. More system time than that has another cause.
@@ -25,8 +24,7 @@ _LONGEST_FAULT_S = 2e-3
 # Waking a pool of threads costs a good part of this.
 _TOO_SHORT_TO_SHARE_S = 100e-6
 _MOSTLY = 0.8
-# A call that keeps fewer CPUs busy is waiting for something.
-_AWAKE = 0.5
+_CLEARLY_BETTER = 1.15
 _BATCH = "Do more in each call, as in a batch."
 
 
@@ -46,12 +44,12 @@ def starved(draft: Draft) -> Iterator[Factor]:
 
 def fixed_cost(draft: Draft) -> Iterator[Factor]:
     row, tiny = draft.row, draft.evidence.experiment("tiny")
-    count, moved = _totals(draft)
-    if count >= MOST_OPERATIONS / 10 and moved < count * _BYTES_A_START:
+    count, moved = operation_totals(draft)
+    if count >= MOST_OPERATIONS / 10 and moved < count * BYTES_A_START:
         each, many = moved / count, f"{'at least ' * (count >= MOST_OPERATIONS)}{count:,}"
         remedy = "Work on whole arrays, or compile the loop."
-        cure = draft.cure(lambda rival: rival.evidence and _count(rival) < count / 10)
-        value = cure.gain if cure else 1 + _BYTES_A_START / max(each, _ELEMENT_BYTES)
+        cure = draft.cure(lambda rival: rival.evidence and operation_count(rival) < count / 10)
+        value = cure.gain if cure else 1 + BYTES_A_START / max(each, _ELEMENT_BYTES)
         if each <= _ELEMENT_BYTES:
             sentence = f"Python's interpreter goes through {many} elements one at a time"
             yield Factor("instructions", value, "inferred", sentence, remedy, cure)
@@ -59,7 +57,7 @@ def fixed_cost(draft: Draft) -> Iterator[Factor]:
             sentence = f"it starts {many} array operations, of only {units.byte_count(each)} each"
             yield Factor("small", value, "inferred", sentence, remedy, cure)
     elif tiny:
-        alone_s = _alone_s(draft) or row.time_s * row.busy_cpus
+        alone_s = time_alone(draft) or row.time_s * row.busy_cpus
         # The work cannot take less than its share of the elements would at the tiny size.
         work_s = max(alone_s - tiny.time_s, alone_s * tiny.bytes / max(row.bytes, tiny.bytes, 1))
         sentence = f"even a tiny call takes {units.seconds(tiny.time_s)}"
@@ -75,7 +73,7 @@ def allocation(draft: Draft) -> Iterator[Factor]:
     share = min(busy_s - cpu.user_s, cpu.page_faults * _LONGEST_FAULT_S) / busy_s
     held = f" ({units.byte_count(cpu.allocated_bytes)})" if cpu.allocated_bytes else ""
     # The answer itself is smaller than the inputs and the answer together.
-    temporary = _made(draft) > 1 or (cpu.allocated_bytes or 0) > row.bytes
+    temporary = arrays_made(draft) > 1 or (cpu.allocated_bytes or 0) > row.bytes
     yield Factor(
         "allocation",
         1 / max(1 - share, 0.05),
@@ -88,42 +86,26 @@ def allocation(draft: Draft) -> Iterator[Factor]:
     )
 
 
-def passes(draft: Draft) -> Iterator[Factor]:
-    operations, (count, moved) = draft.evidence.operations, _totals(draft)
-    least = draft.row.bytes
-    if not 1 < count < MOST_OPERATIONS or not 0 < least < moved or moved < count * _BYTES_A_START:
-        return
-    streaming = [each for each in operations if each.name in _STREAMING and each.step <= 1]
-    spared = 1 - least / max(least, sum(each.bytes for each in streaming))
-    temporaries = " and their temporaries" * (_made(draft) > 1)
-    yield Factor(
-        "passes",
-        draft.gain_of_saving(spared * sum(each.seconds for each in streaming)),
-        "counted",
-        f"{count} array operations{temporaries} move "
-        f"{units.times(moved / least)} the bytes that one pass would",
-        "Fuse them into one loop.",
-        draft.cure(lambda rival: rival.evidence and _count(rival) <= 1),
-    )
-
-
 def threads(draft: Draft) -> Iterator[Factor]:
     row, alone = draft.row, draft.evidence.experiment("one_thread")
-    cpus, is_quiet = _cpus(row), "cpu_load" not in row.flags
+    cpus, is_quiet = peak_cpus(row), "cpu_load" not in row.flags
     if alone and row.threads > 1:
         speedup = alone.time_s / row.time_s
         gain = f"{cpus} threads are {units.times(speedup)} as fast as one"
+        remedy = _BATCH if NOTABLE * speedup > 1 else "Use one thread, or do more in each call."
         if is_quiet:
-            yield Factor("small", cpus / speedup, "inferred", f"it is so small that {gain}", _BATCH)
-    elif _is_serial(draft) and row.time_s < _TOO_SHORT_TO_SHARE_S:
+            yield Factor("small", cpus / speedup, "inferred", f"it is so small that {gain}", remedy)
+    elif is_serial(draft) and row.time_s < _TOO_SHORT_TO_SHARE_S:
         sentence = f"{units.seconds(row.time_s)} is too short to share among {cpus} CPUs"
         yield from [Factor("small", cpus, "inferred", sentence, _BATCH)] * bool(draft.gap)
-    elif _is_serial(draft):
+    elif is_serial(draft):
         cure = draft.cure(lambda rival: rival.busy_cpus > SEVERAL_CPUS)
         # With no peak to bound it, only a rival shows what more threads would give.
         value = cpus if draft.gap else min(cpus, cure.gain / draft.explained) if cure else 1
         sentence = f"only one of {cpus} CPUs is busy"
         yield Factor("one_thread", value, "inferred", sentence, "Use more threads.", cure)
+    elif serial := serial_operations(draft):
+        yield serial
     elif is_quiet and draft.gap and SEVERAL_CPUS < (row.busy_cpus or 0) < cpus / NOTABLE:
         sentence = f"on average only {units.digits(row.busy_cpus, 2)} of {cpus} CPUs are busy"
         remedy = "Share all of the work among the threads, and evenly."
@@ -146,78 +128,38 @@ def instructions(draft: Draft) -> Iterator[Factor]:
         smaller = draft.peers.of_sweep(row, _quickest_in_cache) or smaller
         work = (smaller.flops / row.flops) if row.flops else smaller.bytes / (row.bytes or 1)
         cached_s, place = smaller.time_s, f"at {smaller.size}, where its data stays in the cache"
-    elif row.bytes <= CORE_CACHE_BYTES and row.cache == "warm" and (alone_s := _alone_s(draft)):
+    elif row.bytes <= CORE_CACHE_BYTES and row.cache == "warm" and (alone_s := time_alone(draft)):
         work, cached_s, place = 1, alone_s, "with its data in the cache"
     else:
         return
-    computes = _is_awake(draft) and cpu.user_s >= cpu.system_s
+    computes = is_awake(draft) and cpu.user_s >= cpu.system_s
     if not (computes and work and tiny.time_s < cached_s / 2):
         return
-    core_s, least_s = (cached_s - tiny.time_s) / work, row.time_s / draft.gap * _cpus(row)
+    core_s, least_s = (cached_s - tiny.time_s) / work, row.time_s / draft.gap * peak_cpus(row)
+    # A size at which the same code does better shows that the experiment was disturbed.
+    best_rate = rate_of(draft.peers.of_sweep(row, most_efficient))
+    if best_rate * core_s > _CLEARLY_BETTER * peak_cpus(row) * rate_of(row) * row.time_s:
+        return
     # Those are in the cached time too.
     counted = strided * draft.value_of("passes", *["allocation"] * (smaller is None))
+    value = core_s / least_s / counted
+    # Where more is left than the instructions lose, a rival may well gain by something else.
+    cure = draft.cure(lambda rival: 2 * rival.time_s * rival.busy_cpus < row.time_s * row.busy_cpus)
     yield Factor(
         "instructions",
-        core_s / least_s / counted,
+        value,
         "inferred",
         f"its instructions hold one CPU to {units.percent(100 * least_s / core_s)} of its share "
         f"of the peak, even {place}",
         "Use code that does the work in fewer or wider instructions.",
-        draft.cure(lambda rival: 2 * rival.time_s * rival.busy_cpus < row.time_s * row.busy_cpus),
+        cure if value**2 >= draft.left else None,
     )
-
-
-def cpu_traffic(draft: Draft) -> Traffic | None:
-    """Only where the operations that were seen are all that it does, and no cache spares them."""
-    row, (count, moved) = draft.row, _totals(draft)
-    seen_s = sum(each.seconds for each in draft.evidence.operations)
-    known = all(each.name in _STREAMING for each in draft.evidence.operations)
-    if known and count < MOST_OPERATIONS and seen_s >= _MOSTLY * row.time_s and row.bytes:
-        return None if fits_cache(row) else Traffic(moved / row.bytes, "inferred")
-    return None
 
 
 def _quickest_in_cache(rows: list[Row]) -> Experiment | None:
     """A timing so brief can be twice too long on a shared host, and would blame too much."""
     found = filter(None, (row.evidence.experiment("smaller") for row in rows if row.evidence))
     return max(found, key=lambda each: (each.flops or each.bytes) / each.time_s, default=None)
-
-
-def _is_serial(draft: Draft) -> bool:
-    """Beside other work, a pool of threads may get no more than one CPU either."""
-    row, cpu = draft.row, draft.evidence.cpu
-    if row.threads == 1 and draft.evidence.experiment("one_thread"):
-        return _is_awake(draft)  # The other CPUs were busy with a pool that spins on.
-    alone = row.threads == 1 or bool(cpu and cpu.is_on_caller)
-    return alone and _is_awake(draft) and row.busy_cpus <= SEVERAL_CPUS
-
-
-def _is_awake(draft: Draft) -> bool:
-    return (draft.row.busy_cpus or 0) * draft.value_of("throttled") >= _AWAKE
-
-
-def _alone_s(draft: Draft) -> float | None:
-    """Its time on one thread, if that is known."""
-    if alone := draft.evidence.experiment("one_thread"):
-        return alone.time_s
-    return draft.row.time_s / draft.value_of("throttled") if _is_serial(draft) else None
-
-
-def _cpus(row: Row) -> int:
-    """Those that its peak stands for."""
-    return row.peak_threads or row.threads_given
-
-
-def _totals(draft: Draft) -> tuple[int, int]:
-    return _count(draft.row), sum(each.bytes for each in draft.evidence.operations)
-
-
-def _count(row: Row) -> int:
-    return sum(each.count for each in row.evidence.operations) if row.evidence else 0
-
-
-def _made(draft: Draft) -> int:
-    return sum(each.arrays_made for each in draft.evidence.operations)
 
 
 def _reuses_memory(row: Row) -> bool:

@@ -17,6 +17,7 @@ from peakbench.reporting.accounts.gpu_traffic import (
     only_starts,
     passes,
     plain_name,
+    starting_s,
 )
 from peakbench.reporting.accounts.shape import small_in_sweep
 from peakbench.reporting.rows import Row
@@ -38,12 +39,15 @@ def narrow_blocks(draft: Draft) -> Iterator[Factor]:
 
     value, kernel = _gain_of(draft, gain)
     if kernel:
-        threads = math.prod(kernel.block)
+        threads, row = math.prod(kernel.block), draft.row
         sentence = f"{_launched(kernel)}, " + (
             f"and the GPU runs threads {WARP} at a time" if threads < WARP else _ONLY_STARTS
         )
         cure = draft.cure(lambda rival: _shape(rival, "block") > threads)
-        remedy = f"Give each block about {_GOOD_BLOCK} threads."
+        limit = ""
+        if row.time_s / value < (row.enqueue_s or 0) < MOST_OF_IT * row.time_s:
+            limit = f", though the host will still need {units.seconds(row.enqueue_s)} a call"
+        remedy = f"Give each block about {_GOOD_BLOCK} threads{limit}."
         yield Factor("one_thread", value, "inferred", sentence, remedy, cure)
 
 
@@ -125,7 +129,9 @@ def instructions(draft: Draft) -> Iterator[Factor]:
         f"{units.percent(each[pipe])} busy, with more instructions than the work is counted as"
     )
     remedy = "Do less for each element: simplify its arithmetic, its types or its indexing."
-    yield Factor("instructions", draft.left * share, "counted", sentence, remedy)
+    least_s = sum(min(a.duration_s, starting_s(draft.row, a)) for a in launches)
+    value = min(draft.left * share, total_s / least_s if least_s else math.inf)
+    yield Factor("instructions", value, "counted", sentence, remedy)
 
 
 GPU_RULES: tuple[Rule, ...] = (narrow_blocks, scattered, passes, small, short_blocks, instructions)

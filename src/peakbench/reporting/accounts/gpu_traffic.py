@@ -23,6 +23,9 @@ FIXED_S = 1.5e-6
 """About what the shortest kernels take, run back to back."""
 MOST_OF_IT = 0.75
 WARP = 32
+TRANSFERS = ("upload", "download")
+# A link is nearly a hundred times slower than the GPU's memory. Less than a MiB is mostly latency.
+_LEAST_LINK_SHARE, _LEAST_LINK_BYTES = 0.01, 2**20
 # A multiprocessor of an H100 or H200 starts a block every 80 ns at best.
 _BLOCK_START_S = 95e-9
 # A kernel with one array in and one out makes 1 pass, and with two in 1.5. One that is slow enough
@@ -31,6 +34,8 @@ _EITHER_FROM, _EITHER = 1.4, 1.2
 # In times of one pass. Only writing takes half, and working out strided indices nearly three.
 _SHORTEST, _LONGEST = 0.3, 3.0
 _COPY_SPEED = 1.25
+# From this share of the compute peak, arithmetic may be what makes a kernel slower than a copy.
+_COMPUTING_PERCENT = 25
 # Up to this many times its size, the cache spares the memory an unknown part.
 _CACHE_MULTIPLE = 2
 
@@ -57,6 +62,9 @@ def passes(draft: Draft) -> Iterator[Factor]:
     if not (pass_s := _pass_s(row)):
         return
     found, counted = _passing(row), None if fits_cache(row) else _counted(row)
+    if not found and counted is None:
+        yield from _some_passes(draft)
+        return
     ratio = _inferred(found) if counted is None else counted
     launches = [each.launch for each in found] or list(launches_of(row))
     count = sum(each.count for each in launches)
@@ -73,7 +81,10 @@ def passes(draft: Draft) -> Iterator[Factor]:
         return
     sentence = f"{count:,} kernels pass over {'the data' if fits_cache(row) else 'memory'}"
     paces = [each.time / min(1, each.traffic) for each in found]
-    if paces and not fits_cache(row) and max(paces) < _EITHER_FROM and fmean(paces) <= _COPY_SPEED:
+    as_copies = paces and fmean(paces) <= _COPY_SPEED
+    if counted is None and not as_copies and (row.percent_flops or 0) >= _COMPUTING_PERCENT:
+        return
+    if as_copies and not fits_cache(row) and max(paces) < _EITHER_FROM:
         sentence += ", each at about the speed of a copy"
     if row.extra_pass and count > row.passes:
         sentence += f", one of them probably for {row.extra_pass}"
@@ -92,10 +103,34 @@ def passes(draft: Draft) -> Iterator[Factor]:
     yield Factor("passes", ratio / hidden, source, sentence, remedy, cure)
 
 
+def _some_passes(draft: Draft) -> Iterator[Factor]:
+    """Fusing the kernels that only pass over the data leaves the slower ones as they are."""
+    row, launches = draft.row, launches_of(draft.row)
+    passing = [each.launch for each in _like_passes(row)]
+    count, total = (sum(each.count for each in some) for some in (passing, launches))
+    if not 1 < count < total:
+        return
+    total_s, passing_s = (sum(each.duration_s for each in some) for some in (launches, passing))
+    if (gain := total_s / (total_s - passing_s * (1 - 1 / count))) >= NOTABLE:
+        sentence = (
+            f"{count:,} of its {total:,} kernels do little but pass over "
+            f"{'the data' if fits_cache(row) else 'memory'} ({_named(passing)})"
+        )
+        cure = draft.cure(lambda rival: 0 < (rival.launches or 0) < total)
+        yield Factor("passes", gain, "inferred", sentence, "Fuse them.", cure)
+
+
+def crosses_link(row: Row) -> bool:
+    """A call on arrays that are on the GPU may still fetch others, or send its answer back."""
+    activities = row.evidence.activities if row.evidence else ()
+    moved = sum(each.copied_bytes for each in activities if each.kind in TRANSFERS)
+    return row.data != "resident" or moved >= max(_LEAST_LINK_BYTES, _LEAST_LINK_SHARE * row.bytes)
+
+
 def launches_of(row: Row) -> tuple[Activity, ...]:
     """The launches of a call on data already on the GPU. Where they overlap they slow each other,
     so their times are shrunk until they add up to no more than the call's."""
-    if row.data != "resident" or not row.kernel_s or not row.evidence:
+    if crosses_link(row) or not row.kernel_s or not row.evidence:
         return ()
     share = min(1.0, (row.device_s or row.time_s) / row.kernel_s)
     return tuple(replace(a, duration_s=a.duration_s * share) for a in row.evidence.activities)
@@ -113,9 +148,13 @@ def moving_s(row: Row, kernel: Activity) -> float:
 
 def only_starts(row: Row, kernel: Activity) -> bool:
     """Whether it takes no longer than starting its blocks does."""
+    return starting_s(row, kernel) > max(kernel.duration_s, WARP * _BLOCK_START_S)
+
+
+def starting_s(row: Row, kernel: Activity) -> float:
+    """About what its blocks would take if they did nothing."""
     processors = row.gpu_facts.get("multiprocessors") or math.inf
-    in_turn = math.prod(kernel.grid) * kernel.count / processors
-    return in_turn > WARP and kernel.duration_s < _BLOCK_START_S * in_turn
+    return _BLOCK_START_S * math.prod(kernel.grid) * kernel.count / processors
 
 
 def plain_name(launch: Activity) -> str:
@@ -144,18 +183,20 @@ def _counted(row: Row) -> float | None:
 
 def _passing(row: Row) -> list[_Pass]:
     """The launches that look like passes. Empty, unless they take most of the call."""
-    launches, found = launches_of(row), []
-    filling = WARP * (row.gpu_facts.get("multiprocessors") or 1)
-    for each in launches if _pass_s(row) else ():
+    found = _like_passes(row)
+    passing_s = sum(each.launch.duration_s for each in found)
+    return found if passing_s >= MOST_OF_IT * sum(a.duration_s for a in launches_of(row)) else []
+
+
+def _like_passes(row: Row) -> list[_Pass]:
+    found, filling = [], WARP * (row.gpu_facts.get("multiprocessors") or 1)
+    for each in launches_of(row) if _pass_s(row) else ():
         if each.kind == "kernel":
             is_whole = threads_of(each) >= filling and math.prod(each.block) >= WARP
         else:
             is_whole = each.kind in ("copy", "fill")
         if is_whole and _SHORTEST <= (one := _as_pass(row, each)).time <= _LONGEST:
             found.append(one)
-    passing_s = sum(each.launch.duration_s for each in found)
-    if passing_s < MOST_OF_IT * sum(each.duration_s for each in launches):
-        return []
     return [] if _share_the_elements(row, [each.launch for each in found]) else found
 
 

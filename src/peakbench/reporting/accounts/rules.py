@@ -1,6 +1,9 @@
 """Gives every sound row its account. The rules run in order, each on what the others have left."""
 
-from peakbench.reporting.accounts import around, cpu, shape
+import math
+from functools import partial
+
+from peakbench.reporting.accounts import around, cpu, cpu_operations, shape
 from peakbench.reporting.accounts.account import AT_LIMIT, Account, Factor
 from peakbench.reporting.accounts.draft import Draft, Peers
 from peakbench.reporting.accounts.gpu import GPU_RULES
@@ -14,8 +17,8 @@ _ON_GPU = (
     *GPU_RULES,
 )
 _ON_CPU = (
-    *(shape.prime, shape.strides, cpu.starved, cpu.fixed_cost, cpu.allocation, cpu.passes),
-    *(cpu.threads, cpu.instructions, shape.small_in_sweep),
+    *(shape.prime, shape.strides, cpu.starved, cpu.fixed_cost, cpu.allocation),
+    *(cpu_operations.passes, cpu.threads, cpu.instructions, shape.small_in_sweep),
 )
 
 
@@ -34,15 +37,18 @@ def account_of(row: Row, peers: Peers) -> Account:
     return Account(
         gap,
         limit,
-        tuple(sorted(draft.factors, key=_rank)),
-        gpu_traffic(draft) if on_gpu else cpu.cpu_traffic(draft),
+        tuple(sorted(draft.factors, key=partial(_rank, draft.left))),
+        gpu_traffic(draft) if on_gpu else cpu_operations.cpu_traffic(draft),
         row.evidence.missing if row.evidence else (_NO_EVIDENCE,),
     )
 
 
-def _rank(factor: Factor) -> tuple[bool, float]:
-    """While the GPU waits for most of a call, nothing that speeds its kernels up can help."""
-    return not (factor.cause in ("host", "transfers") and factor.value >= 2), -factor.value
+def _rank(rest: float, factor: Factor) -> tuple[bool, bool, float]:
+    """While the GPU waits for most of a call, nothing that speeds its kernels up can help. Nor can
+    better instructions, while something unexplained costs more."""
+    waits = factor.cause in ("host", "transfers") and factor.value >= 2
+    is_hidden = factor.cause == "instructions" and factor.value < rest < math.inf
+    return not waits, is_hidden, -factor.value
 
 
 def _gap(row: Row, peers: Peers) -> tuple[float | None, str]:

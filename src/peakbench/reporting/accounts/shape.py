@@ -55,7 +55,7 @@ def prime(draft: Draft) -> Iterator[Factor]:
             "inferred",
             f"a length has the large prime factor {row.largest_prime}, and the nearest fast size, "
             f"{_size_of(twin, row)}, takes {units.seconds(twin.time_s)}",
-            "Pad to such a size, if the problem allows it.",
+            "Pad or trim to such a size, if the problem allows it.",
         )
 
 
@@ -93,24 +93,27 @@ def small_in_sweep(draft: Draft) -> Iterator[Factor]:
     is_short = row.device_s < _SHORT_KERNELS_S if row.device_s else row.limit == "launch"
     if not is_short or draft.has("small") or not (work := _work(row)):
         return
-    if _work(best := draft.peers.of_sweep(row, _most_efficient)) >= 4 * work:
-        gain = _rate(best) / _rate(row)
+    if _work(best := draft.peers.of_sweep(row, most_efficient)) >= 4 * work:
+        gain = rate_of(best) / rate_of(row)
+        what = "its work" if row.device_s else "a call"
         sentence = (
-            f"its work takes only {units.seconds(row.device_s or row.time_s)}, and at "
+            f"{what} takes only {units.seconds(row.device_s or row.time_s)}, and at "
             f"{words.size(best)} the same code does {units.times(gain)} as much a second"
         )
-        yield Factor("small", gain, "inferred", sentence, "Do more in each call, as in a batch.")
+        # Without the GPU's own time, the wait for the host is in the gain too.
+        value = gain if row.device_s else gain / draft.value_of("host")
+        yield Factor("small", value, "inferred", sentence, "Do more in each call, as in a batch.")
 
 
-def _most_efficient(rows: list[Row]) -> Row:
-    return max(rows, key=_rate)
+def most_efficient(rows: list[Row]) -> Row:
+    return max(rows, key=rate_of)
 
 
 def _work(row: Row) -> float:
     return row.flops or row.bytes
 
 
-def _rate(row: Row) -> float:
+def rate_of(row: Row) -> float:
     return _work(row) / (row.device_s or row.time_s)
 
 
