@@ -20,20 +20,20 @@ WITHIN = 1.5
 # The cause, what was planted, the workload, its library, its size, and the twin's if that differs.
 PLANTED: dict[str, list[tuple[str, ...]]] = {
     "cpu": [
-        ("allocation", "a new array for each answer", "flux", "numpy", "1e7"),
-        ("passes", "six updates in place", "rk4", "numpy", "8e6"),
-        ("one_thread", "parallel=True left out", "potential", "numba", "3000"),
-        ("strides", "one operand in Fortran order", "total", "numpy", "3000x3000"),
-        ("prime", "a record of prime length", "rfft", "scipy", "1000003", "1000000"),
-        ("instructions", "pow() for whole powers", "lennard", "numba", "8e6"),
+        ("allocation", "a new work array in each call", "square", "numba", "1.2e7"),
+        ("passes", "Horner's rule in place", "cubic", "numpy", "1.5e7"),
+        ("one_thread", "workers left out", "rfft", "scipy", "1024b8000"),
+        ("strides", "the loops in Fortran's order", "relax", "numba", "3500x3500"),
+        ("prime", "a grid of prime size", "fft", "scipy", "1021x1021", "1024x1024"),
+        ("instructions", "% on floats", "wrap", "numba", "1e7"),
     ],
     "gpu": [
-        ("host", "a Python loop over rows", "flux", "cupy", "512x65536"),
-        ("passes", "array syntax", "rk4", "cupy", "3e7"),
-        ("transfers", "copied over and back", "energy", "cupy", "3e7"),
-        ("one_thread", "one thread a block", "drift", "cupy", "3e7"),
-        ("strides", "threads run down columns", "total", "cupy", "6000x6000"),
-        ("instructions", "pow() for whole powers", "lennard", "cupy", "3e7"),
+        ("host", "a plan made in each call", "fft", "cupy", "2048x2048"),
+        ("passes", "array syntax", "leapfrog", "cupy", "4e7"),
+        ("transfers", "one operand left on the host", "mask", "cupy", "2e7"),
+        ("one_thread", "eight threads a block", "relax", "cupy", "6000x6000"),
+        ("strides", "an operand in Fortran order", "square", "cupy", "7000x7000"),
+        ("instructions", "double-precision functions", "packet", "cupy", "7000x7000"),
     ],
 }
 

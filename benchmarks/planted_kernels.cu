@@ -1,29 +1,22 @@
-extern "C" __global__ void drift(const float* x, const float* v, float* out, int n) {
-    const int i = blockIdx.x * blockDim.x + threadIdx.x;
-    if (i < n) out[i] = x[i] + 0.5f * v[i];
+// All take rows of n elements, with one thread an element.
+extern "C" __global__ void relax(const float* old, const float* goal, float* out, int n, int rows) {
+    const int column = blockIdx.x * blockDim.x + threadIdx.x;
+    const int row = blockIdx.y * blockDim.y + threadIdx.y, i = row * n + column;
+    if (column < n && row < rows) out[i] = old[i] + 0.25f * (goal[i] - old[i]);
 }
 
-// Both take a square array. In the first, neighbouring threads are a whole row apart.
-extern "C" __global__ void down(const float* a, const float* b, float* out, int n) {
-    const int row = blockIdx.x * blockDim.x + threadIdx.x, column = blockIdx.y;
-    if (row < n) out[row * n + column] = a[row * n + column] + b[row * n + column];
+template <typename Real> __device__ void packet(const float* x, float* out, int n, int rows) {
+    const int column = blockIdx.x * blockDim.x + threadIdx.x;
+    const int row = blockIdx.y * blockDim.y + threadIdx.y, i = row * n + column;
+    if (column >= n || row >= rows) return;
+    const Real r = x[i];
+    out[i] = exp(-r * r) * cos(r) + atan(r) * erf(r);
 }
 
-extern "C" __global__ void along(const float* a, const float* b, float* out, int n) {
-    const int column = blockIdx.x * blockDim.x + threadIdx.x, row = blockIdx.y;
-    if (column < n) out[row * n + column] = a[row * n + column] + b[row * n + column];
+extern "C" __global__ void doubles(const float* x, float* out, int n, int rows) {
+    packet<double>(x, out, n, rows);
 }
 
-extern "C" __global__ void powers(const float* x, float* out, int n) {
-    const int i = blockIdx.x * blockDim.x + threadIdx.x;
-    if (i >= n) return;
-    const double s = 1 + x[i] * x[i];
-    out[i] = pow(s, -6.0) - pow(s, -3.0);
-}
-
-extern "C" __global__ void products(const float* x, float* out, int n) {
-    const int i = blockIdx.x * blockDim.x + threadIdx.x;
-    if (i >= n) return;
-    const double s = 1 + x[i] * x[i], cube = 1 / (s * s * s);
-    out[i] = cube * cube - cube;
+extern "C" __global__ void floats(const float* x, float* out, int n, int rows) {
+    packet<float>(x, out, n, rows);
 }

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from scipy.special import erf
 
 from peakbench import ArraySpec, Call, Precision, Size, Task, Workload, variant
 
@@ -28,28 +29,21 @@ def elementwise(name: str, formula: Callable[..., Any], flops: int) -> type[Work
     return type(name, (Elementwise,), {"name": name, "__module__": __name__})
 
 
-def runge_kutta(y: Any, k1: Any, k2: Any, k3: Any, k4: Any) -> Any:
-    return y + (k1 + 2 * (k2 + k3) + k4) * 0.125
+def cubic(x: Any) -> Any:
+    return ((0.5 * x + 0.25) * x + 2) * x + 1
 
 
-Rk4 = elementwise("rk4", runge_kutta, 6)
-Flux = elementwise("flux", lambda density, speed: density * speed, 1)
-Total = elementwise("total", lambda a, b: a + b, 1)
-Drift = elementwise("drift", lambda x, v: x + 0.5 * v, 2)
-Energy = elementwise("energy", lambda v: v * v, 1)
-Lennard = elementwise("lennard", lambda x: (1 + x * x) ** -6.0 - (1 + x * x) ** -3.0, 7)
+def leapfrog(x: Any, v: Any, force: Any) -> Any:
+    return x + 0.5 * v + 0.125 * force
 
 
-class Potential(Workload):
-    name = "potential"
-    default_sizes = ("3000",)
-
-    def reference(self, size: Size, inputs: tuple[np.ndarray, ...]) -> Any:
-        x = inputs[0].astype(np.float64)
-        return (1 / np.sqrt((x[:, None] - x) ** 2 + 0.1)).sum(axis=1)
-
-    def flops(self, size: Size) -> float:
-        return 6 * size.elements**2
+Cubic = elementwise("cubic", cubic, 6)
+Leapfrog = elementwise("leapfrog", leapfrog, 4)
+Square = elementwise("square", lambda x: x * x + x, 2)
+Relax = elementwise("relax", lambda old, goal: old + 0.25 * (goal - old), 3)
+Mask = elementwise("mask", lambda field, mask: field * mask, 1)
+Wrap = elementwise("wrap", lambda x: (x + 1) % 0.125, 2)
+Packet = elementwise("packet", lambda r: np.exp(-r * r) * np.cos(r) + np.arctan(r) * erf(r), 8)
 
 
 def pair(workload: str, library: str, slow: Any, cured: Any, **options: Any) -> Any:
@@ -63,123 +57,136 @@ def pair(workload: str, library: str, slow: Any, cured: Any, **options: Any) -> 
     return declare
 
 
-@pair("flux", "numpy", "new", "reused")
-def flux(task: Task, how: str) -> Call:
-    return partial(np.multiply, *task.inputs, out=task.out if how == "reused" else None)
+@pair("square", "numba", "new", "reused")
+def square(task: Task, how: str) -> Call:
+    from numba import njit, prange
+
+    @njit(parallel=True)
+    def loops(x: Any, work: Any, out: Any) -> Any:
+        for i in prange(len(x)):
+            work[i] = x[i] * x[i]
+            out[i] = work[i] + x[i]
+        return out
+
+    (x,), out, work = task.inputs, task.out, np.zeros_like(task.out)
+    return lambda: loops(x, work if how == "reused" else np.empty_like(x), out)
 
 
-@pair("rk4", "numpy", "in place", "fused")
-def rk4(task: Task, how: str) -> Call:
-    (y, k1, k2, k3, k4), out = task.inputs, task.out
+@pair("cubic", "numpy", "in place", "fused")
+def horner(task: Task, how: str) -> Call:
+    (x,), out = task.inputs, task.out
     if how == "fused":
         import numba
 
-        return partial(numba.vectorize(runge_kutta), *task.inputs, out=out)
+        return partial(numba.vectorize(cubic), x, out=out)
 
     def call() -> Any:
-        step = np.add(k2, k3, out=out)
-        step *= 2
-        step += k1
-        step += k4
-        step *= 0.125
-        step += y
-        return step
+        y = np.multiply(x, 0.5, out=out)
+        y += 0.25
+        y *= x
+        y += 2
+        y *= x
+        y += 1
+        return y
 
     return call
 
 
-@pair("potential", "numba", False, True)
-def potential(task: Task, how: bool) -> Call:
+@pair("rfft", "scipy", 1, -1)
+def spectra(task: Task, how: int) -> Call:
+    from scipy.fft import rfft
+
+    return partial(rfft, task.inputs[0], workers=how)
+
+
+@pair("relax", "numba", "columns", "rows")
+def relax(task: Task, how: str) -> Call:
     from numba import njit, prange
 
-    def loop(x: Any, out: Any) -> Any:
-        for i in prange(len(x)):
-            total = 0.0
-            for j in range(len(x)):
-                total += 1 / np.sqrt((x[i] - x[j]) ** 2 + 0.1)
-            out[i] = total
+    by_rows = how == "rows"
+
+    def loop(old: Any, goal: Any, out: Any) -> Any:
+        for a in prange(len(out)):
+            for b in range(len(out)):
+                i, j = (np.intp(a), b) if by_rows else (b, np.intp(a))
+                out[i, j] = old[i, j] + 0.25 * (goal[i, j] - old[i, j])
         return out
 
-    # `parallel` alone would change the error model too, and so let the twin use vectors.
-    compiled = njit(loop, parallel=how, fastmath=True, error_model="numpy")
-    return partial(compiled, *task.inputs, task.out)
+    return partial(njit(loop, parallel=True), *task.inputs, task.out)
 
 
-@pair("total", "numpy", "F", "C")
-def total(task: Task, how: Any) -> Call:
-    """One of the two fields comes from a Fortran program."""
-    task.inputs = (task.inputs[0], np.asarray(task.inputs[1], order=how))
-    return partial(np.add, *task.inputs, out=task.out)
-
-
-@pair("rfft", "scipy", None, None, serial=True)
+@pair("fft", "scipy", None, None, serial=True)
 def spectrum(task: Task, how: None) -> Call:
-    from scipy.fft import rfft  # The two differ in their size alone.
+    from scipy.fft import fft2  # The two differ in their size alone.
 
-    return partial(rfft, task.inputs[0])
+    return partial(fft2, task.inputs[0])
 
 
-@pair("lennard", "numba", True, False)
-def lennard(task: Task, how: bool) -> Call:
+@pair("wrap", "numba", True, False)
+def wrap(task: Task, how: bool) -> Call:
     from numba import njit, prange
 
     def loop(x: Any, out: Any) -> Any:
         for i in prange(len(x)):
-            s = 1 + x[i] * x[i]
-            cube = s**-3.0 if how else 1 / (s * s * s)
-            out[i] = (s**-6.0 if how else cube * cube) - cube
+            s = x[i] + 1
+            out[i] = s % 0.125 if how else s - 0.125 * np.floor(8 * s)
         return out
 
     return partial(njit(loop, parallel=True, error_model="numpy"), *task.inputs, task.out)
 
 
-@pair("flux", "cupy", "by rows", "whole")
-def flux_on_gpu(task: Task, how: str) -> Call:
-    (density, speed), out, multiply = task.inputs, task.out, task.library.xp.multiply
-
-    def by_rows() -> Any:
-        for row in range(len(out)):
-            multiply(density[row], speed[row], out=out[row])
-        return out
-
-    return by_rows if how == "by rows" else partial(multiply, density, speed, out=out)
-
-
-@pair("rk4", "cupy", "array syntax", "fused")
-def rk4_on_gpu(task: Task, how: str) -> Call:
-    code = "out = y + (a + 2 * (b + c) + d) * T(0.125)"
-    fused = task.library.xp.ElementwiseKernel("T y, T a, T b, T c, T d", "T out", code, "rk4")
-    return partial(fused if how == "fused" else runge_kutta, *task.inputs)
-
-
-@variant("energy", "cured", library="cupy")
-def energy_on_gpu(task: Task) -> Call:
-    return partial(task.library.xp.square, *task.inputs, out=task.out)
-
-
-@variant("energy", "slow", library="cupy", data="pageable")
-def energy_from_host(task: Task) -> Call:
-    xp = task.library.xp
-    return lambda: xp.square(xp.asarray(task.inputs[0])).get(out=task.out)
-
-
-def launch(task: Task, name: str, threads: int = 256) -> Call:
-    kernel, (length, *rows) = task.library.xp.RawKernel(CUDA.read_text(), name), task.out.shape
-    grid, arguments = (-(-length // threads), *rows), (*task.inputs, task.out, np.int32(length))
+@pair("fft", "cupy", "forgotten", "kept")
+def spectrum_on_gpu(task: Task, how: str) -> Call:
+    fft = task.library.xp.fft
 
     def call() -> Any:
-        kernel(grid, (threads,), arguments)
+        if how == "forgotten":
+            fft.config.get_plan_cache().clear()
+        return fft.fft2(task.inputs[0])
+
+    return call
+
+
+@pair("leapfrog", "cupy", "array syntax", "fused")
+def leapfrog_on_gpu(task: Task, how: str) -> Call:
+    code = "out = x + T(0.5) * v + T(0.125) * force"
+    fused = task.library.xp.ElementwiseKernel("T x, T v, T force", "T out", code, "leapfrog")
+    return partial(fused if how == "fused" else leapfrog, *task.inputs)
+
+
+@pair("mask", "cupy", "on the host", "on the GPU", constant=(1,))
+def mask_on_gpu(task: Task, how: str) -> Call:
+    xp, (field, mask) = task.library.xp, task.inputs
+    mask = mask.get() if how == "on the host" else mask
+    return lambda: xp.multiply(field, xp.asarray(mask), out=task.out)
+
+
+@pair("square", "cupy", "F", "C")
+def square_on_gpu(task: Task, how: Any) -> Call:
+    """The field comes from a Fortran program."""
+    xp = task.library.xp
+    task.inputs = (xp.asarray(task.inputs[0], order=how),)
+    kernel = xp.ElementwiseKernel("T x", "T out", "out = x * x + x", "square")
+    return partial(kernel, *task.inputs, task.out)
+
+
+def launch(task: Task, name: str, block: tuple[int, int] = (128, 4)) -> Call:
+    kernel, (rows, length) = task.library.xp.RawKernel(CUDA.read_text(), name), task.out.shape
+    grid = (-(-length // block[0]), -(-rows // block[1]))
+    arguments = (*task.inputs, task.out, np.int32(length), np.int32(rows))
+
+    def call() -> Any:
+        kernel(grid, block, arguments)
         return task.out
 
     return call
 
 
-@pair("drift", "cupy", 1, 256, kernels=CUDA, precisions=("fp32",))
-def drift_on_gpu(task: Task, how: int) -> Call:
-    return launch(task, "drift", threads=how)
+@pair("relax", "cupy", (8, 1), (128, 2), kernels=CUDA, precisions=("fp32",))
+def relax_on_gpu(task: Task, how: tuple[int, int]) -> Call:
+    return launch(task, "relax", how)
 
 
-@pair("total", "cupy", "down", "along", kernels=CUDA, precisions=("fp32",))
-@pair("lennard", "cupy", "powers", "products", kernels=CUDA, precisions=("fp32",))
-def by_name(task: Task, how: str) -> Call:
+@pair("packet", "cupy", "doubles", "floats", kernels=CUDA, precisions=("fp32",))
+def packet_on_gpu(task: Task, how: str) -> Call:
     return launch(task, how)
