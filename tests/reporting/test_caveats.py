@@ -1,3 +1,4 @@
+import pytest
 from stored_runs import record, write_run
 
 from peakbench.reporting.analysis import analyse
@@ -57,3 +58,13 @@ def test_wrong_answers_are_laid_to_the_variant_and_not_its_library(analysed):
     racy = [record(size=n, status="wrong", variant="racy") for n in "12"]
     [caveat] = analysed([record(), *racy]).caveats
     assert caveat.text == "2 cases gave a wrong answer: NumPy racy."
+
+
+@pytest.mark.parametrize(
+    ("first_s", "cache", "warned"),
+    [(0.037, "warm", True), (0.1, "warm", False), (0.037, "cold", False)],
+)
+def test_calls_far_slower_than_the_first_are_a_warning(analysed, first_s, cache, warned):
+    analysis = analysed([record(0.159, setup_s=first_s, cache=cache)])
+    assert analysis.rows[0].flags == "slowed" * warned
+    assert [each.level for each in analysis.caveats] == ["warning"] * warned

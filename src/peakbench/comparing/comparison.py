@@ -22,6 +22,7 @@ _DISTURBANCES = {
     "cpu_load": "shared the CPU",
     "gpu_shared": "shared the GPU",
     "throttled": "was throttled",
+    "slowed": "slowed after its first call",
 }
 
 Row = dict[str, Any]

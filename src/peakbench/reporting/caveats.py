@@ -26,6 +26,7 @@ _FLAGS = {
     "gpu_shared": "Another process was using the GPU during",
     "throttled": "The GPU was throttled during",
     "cpu_load": "Other work loaded the CPU during",
+    "slowed": "The timed calls took over twice as long as the first call in",
 }
 _UNSTEADY = ("drift", "two_peaks")
 

@@ -191,6 +191,8 @@ def fold(records: list[Record], run: str = "") -> Row:
     results = [record.result for record in records]
     timings = [each.timing for each in results] if result.status == "ok" else []
     columns = vars(result.case) | vars(result.work) | _timing_columns(timings)
+    if result.case.cache == "warm" and any(map(_slowed, timings)):
+        columns["flags"] = joined([*columns["flags"].split(", "), "slowed"])
     columns["flops"] = result.work.flops and float(result.work.flops)
     counts = [each.checked for each in results if each.checked is not None]
     return Row(
@@ -230,6 +232,11 @@ def _timing_columns(timings: list[dict[str, Any]]) -> dict[str, Any]:
         else None,
         "samples": sum(len(timing["samples"]) for timing in timings) or None,
     }
+
+
+def _slowed(timing: dict[str, Any]) -> bool:
+    """A virtual machine sees nothing else of a host that has given its CPUs to others."""
+    return 0 < 2 * (timing.get("setup_s") or 0) < timing["time_s"]
 
 
 def _percent(rate: float | None, peak: float | None) -> float | None:
