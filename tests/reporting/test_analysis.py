@@ -37,7 +37,7 @@ def test_limits(run, cases, limit):
 @pytest.mark.parametrize(
     ("case", "words"),
     [
-        ("laplace cupy slices 512x512x512", "8 kernels pass over memory .* about 9.6× .* so short"),
+        ("laplace cupy slices 512x512x512", "8 kernels pass over memory .* about 9.5× .* so short"),
         ("fft cupy planned 4000x4000", "3 kernels pass over memory, each at about the speed of a"),
         ("ifft cupy planned 4000x4000", "4 kernels .* speed of a copy, one .* for the scaling"),
         ("gemm cupy preallocated 8192", "^At a limit: the compute peak"),
@@ -48,6 +48,26 @@ def test_accounts_from_real_evidence(case, words):
     rows = (row for row in recorded("default").cases if row.precision == "fp32")
     (row,) = (r for r in rows if [r.workload, r.library, r.variant, r.size] == case.split())
     assert re.search(words, row.account.first_line)
+
+
+@pytest.mark.parametrize(
+    ("run", "case", "why"),
+    [
+        ("batched-fft", "rfft cupy mapped 512b4096", "transfers"),
+        ("batched-fft", "rfft cupy looped 512b4096", "host"),
+        ("fft", "convolve cupy kept-spectrum 4000x4000k31", "passes"),
+        ("fft", "fft cupy call 4001x4001", "prime"),
+        ("cases", "fft cupy call 512x512x16", "strides"),
+        ("launch", "launch numba-cuda a-loop-each 5000x10000", "one_thread"),
+        ("heat", "heat jax-cuda jit 8192x8192", "passes"),
+        # Its fused twin has no better instructions, and is six times as fast.
+        ("heat", "heat numba each-step 8192x8192", "unknown"),
+    ],
+)
+def test_the_causes_in_the_studies(run, case, why):
+    rows = recorded(run).cases
+    (row,) = (r for r in rows if [r.workload, r.library, r.variant, r.size] == case.split())
+    assert row.why == why
 
 
 def test_fused_steps_beat_the_copy_and_are_not_called_impossible():

@@ -8,6 +8,9 @@ budget: 0.2
 energy: false
 timeout: 300.0
 patience: 2.0
+evidence: true
+profile: false
+sustain: 0.0
 parts:
 - workloads: [rfft]
   libraries: [pyfftw, cupy]
@@ -19,7 +22,7 @@ parts:
   large_sizes:
     '*': []
 - workloads: [rfft]
-  libraries: [scipy, mkl]
+  libraries: [scipy, mkl, cufftw]
   precisions: [fp32]
   threads: [all]
   sizes:

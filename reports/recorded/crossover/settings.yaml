@@ -7,6 +7,9 @@ budget: 0.1
 energy: false
 timeout: 300.0
 patience: 0.1
+evidence: true
+profile: false
+sustain: 0.0
 libraries: [numpy, cupy]
 parts:
 - workloads: [gemm]

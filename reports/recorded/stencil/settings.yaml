@@ -8,6 +8,9 @@ budget: 0.2
 energy: false
 timeout: 300.0
 patience: 2.0
+evidence: true
+profile: false
+sustain: 0.0
 parts:
 - workloads: [diff_y, laplace]
   libraries: [numpy, numba, julia, cupy]
