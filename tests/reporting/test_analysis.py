@@ -70,6 +70,13 @@ def test_the_causes_in_the_studies(run, case, why):
     assert row.why == why
 
 
+@pytest.mark.parametrize("run", ["launch", "batched-fft"])
+def test_findings_use_neither_a_variants_key_nor_a_batchs(run):
+    text = " ".join(each.text for each in analyse(recorded(run)).findings)
+    text += " ".join(row.account.first_line for row in recorded(run).cases if row.sound)
+    assert not re.findall(r"\w+-(?:loop|form|pinned)\b\S*|\d+b\d+|\(1 thread a block\)", text)
+
+
 def test_fused_steps_beat_the_copy_and_are_not_called_impossible():
     table = recorded("heat").table.query("library == 'cupy' and size == '8192x8192'")
     times = table.query("precision == 'fp32'").set_index("variant").time_s

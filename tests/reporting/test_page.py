@@ -129,6 +129,11 @@ def test_a_recorded_run_draws_its_charts_on_a_phone(opened, folder, tmp_path):
     assert (tmp_path / "out/index.html").stat().st_size <= 3_000_000
 
 
+def test_a_gpu_case_without_a_cause_points_to_the_counters(opened):
+    page = opened(ROOT / "reports/recorded/heat").page
+    assert "With profile=true" in page.inner_text("main")
+
+
 def test_by_keyboard_from_the_first_screen_to_a_shared_address(visit, default):  # noqa: F811
     page = visit(default, permissions=["clipboard-read", "clipboard-write"]).page
     settle(page)

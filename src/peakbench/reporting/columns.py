@@ -32,8 +32,8 @@ MEANINGS = {
     "flags": "`drift`: the last third of the samples lies over 3% from the first. `two_peaks`: "
     "they form two groups over 5% apart. `cpu_load`, `gpu_shared`: other work used the device. "
     "`throttled`: the GPU slowed down for power or heat. `slowed`: the timed calls took over twice "
-    "as long as the first, as on a busy host. `ignores_input`, `impossible`: the time is not that of "
-    "the work, so there are no rates.",
+    "as long as the first, as on a busy host. `ignores_input`, `impossible`: the time is not that "
+    "of the work, so there are no rates.",
     "note": "A remark by the variant, such as the padded shape of a convolution.",
     "stopped samples repeats": "Whether sampling `converged` or ran out of `budget`, and how many "
     "samples and processes there were.",

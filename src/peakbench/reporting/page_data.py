@@ -121,11 +121,14 @@ class PageData:
         if factors:
             far = account.gap and f"{units.times(account.gap)} as long as {account.limit} allows"
             gap = f"It takes {far}. These factors multiply to that:" if far else "No peak is known."
+        activities, missing = row.evidence.activities if row.evidence else (), account.missing
+        if account.why == "unknown" and activities and not any(a.counters for a in activities):
+            missing = missing or ("With profile=true, the GPU's counters may show the cause.",)
         return {
             "why": self._kept(_in_brief(row)),
             "gap": self._kept(gap),
             "factors": factors,
-            "missing": list(map(self._kept, account.missing)),
+            "missing": list(map(self._kept, missing)),
         }
 
     def _timeline(self, row: CaseRow) -> dict[str, Any] | None:

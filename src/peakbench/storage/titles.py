@@ -26,6 +26,14 @@ _WORKLOADS = {
     "fma": ("multiply-add loop", ""),
     "mma": ("tensor-unit loop", ""),
 }
+_LAUNCH_CASES = {
+    "a-loop": "a loop",
+    "b-closed-form": "a formula",
+    "c-unused-loop": "an unused loop",
+}
+_LAUNCH_SHAPES = {"": "", "-each": " and a block an element", "-1": " and 1 thread a block"} | {
+    f"-{2**power}": f" and {2**power} threads a block" for power in range(1, 11)
+}
 # By their workloads. Each follows a library's name and "with".
 _VARIANTS = {
     "i?r?fft": {
@@ -73,6 +81,17 @@ _VARIANTS = {
         "streaming": "streaming stores",
         "each-step": "one pass a step",
         "fused-steps": "several steps a pass",
+    },
+    "launch": {
+        name + suffix: case + shape
+        for name, case in _LAUNCH_CASES.items()
+        for suffix, shape in _LAUNCH_SHAPES.items()
+    },
+    "transfer": {
+        "upload": "a pageable upload",
+        "download": "a pageable download",
+        "upload-pinned": "a pinned upload",
+        "download-pinned": "a pinned download",
     },
     "memory": {"patterns": "patterns made of addresses"},
 }

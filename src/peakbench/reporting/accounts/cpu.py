@@ -14,7 +14,7 @@ from peakbench.reporting.accounts.cpu_operations import (
 )
 from peakbench.reporting.accounts.cpu_use import is_awake, is_serial, peak_cpus, time_alone
 from peakbench.reporting.accounts.draft import Draft
-from peakbench.reporting.accounts.shape import most_efficient, rate_of
+from peakbench.reporting.accounts.shape import most_efficient, rate_of, size_of
 from peakbench.reporting.rows import Row
 
 _ELEMENT_BYTES = 16
@@ -127,7 +127,8 @@ def instructions(draft: Draft) -> Iterator[Factor]:
     if smaller:
         smaller = draft.peers.of_sweep(row, _quickest_in_cache) or smaller
         work = (smaller.flops / row.flops) if row.flops else smaller.bytes / (row.bytes or 1)
-        cached_s, place = smaller.time_s, f"at {smaller.size}, where its data stays in the cache"
+        cached_s = smaller.time_s
+        place = f"at {size_of(smaller, row)}, where its data stays in the cache"
     elif row.bytes <= CORE_CACHE_BYTES and row.cache == "warm" and (alone_s := time_alone(draft)):
         work, cached_s, place = 1, alone_s, "with its data in the cache"
     else:

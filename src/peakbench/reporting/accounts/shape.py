@@ -54,7 +54,7 @@ def prime(draft: Draft) -> Iterator[Factor]:
             row.time_s / twin.time_s * shorter,
             "inferred",
             f"a length has the large prime factor {row.largest_prime}, and the nearest fast size, "
-            f"{_size_of(twin, row)}, takes {units.seconds(twin.time_s)}",
+            f"{size_of(twin, row)}, takes {units.seconds(twin.time_s)}",
             "Pad or trim to such a size, if the problem allows it.",
         )
 
@@ -68,7 +68,7 @@ def strides(draft: Draft) -> Iterator[Factor]:
         if twin.change == "column_order":
             sentence = "it strides across the rows: stored by columns, the same arrays take"
         elif twin.size not in ("", row.size):
-            sentence = f"outer axes have long strides: contiguous, {_size_of(twin, row)} take"
+            sentence = f"outer axes have long strides: contiguous, {size_of(twin, row)} take"
         else:
             apart = f"a stride of {step:,} elements" if step > 1 else "long strides"
             sentence = f"an array has {apart}: contiguous, it takes"
@@ -117,7 +117,7 @@ def rate_of(row: Row) -> float:
     return _work(row) / (row.device_s or row.time_s)
 
 
-def _size_of(twin: Experiment | Row, row: Row) -> str:
+def size_of(twin: Experiment | Row, row: Row) -> str:
     with suppress(UserError):
         return words.size_text(parse_size(twin.size), row.records[0].titles.batch_of)
     return twin.size

@@ -93,9 +93,9 @@ def _blocks(rows: list[CaseRow]) -> list[Finding]:
     best, fewest = fastest(sweep), min(sweep, key=block_threads)
     if best is fewest:
         return []
+    shape = f"{units.counted(block_threads(fewest), 'thread')} a block"
     text = (
-        f"At {best.size_text}, {fewest.code} "
-        f"({units.counted(block_threads(fewest), 'thread')} a block) "
+        f"At {best.size_text}, {fewest.code}{f' ({shape})' * (shape not in fewest.code)} "
         f"{_against(fewest, best)} the same kernel with {block_threads(best)}."
     )
     values = {"ratio": fewest.time_s / best.time_s}
@@ -111,7 +111,7 @@ def _arithmetic(rows: list[CaseRow]) -> list[Finding]:
         if groups:
             group = max(groups, key=lambda each: (each[0].elements, -fastest(each).time_s))
             slowest, *others = sorted(group, key=lambda row: -row.time_s)
-            clauses = ", and ".join(f"{_against(slowest, row)} {row.variant}" for row in others)
+            clauses = ", and ".join(f"{_against(slowest, row)} {row.code}" for row in others)
             text = f"On the {SIDES[side]} at {slowest.size_text}, {slowest.code} {clauses}."
             values = {"ratios": {row.variant: slowest.time_s / row.time_s for row in others}}
             found.append(Finding("arithmetic", text, "ways", [slowest, *others], values))
