@@ -18,6 +18,11 @@ def recorded(name):
     return load_results([RECORDED / name])
 
 
+def only(case, rows):
+    (row,) = (r for r in rows if [r.workload, r.library, r.variant, r.size] == case.split())
+    return row
+
+
 @pytest.mark.parametrize(
     ("run", "cases", "limit"),
     [
@@ -45,8 +50,7 @@ def test_limits(run, cases, limit):
     ],
 )
 def test_accounts_from_real_evidence(case, words):
-    rows = (row for row in recorded("default").cases if row.precision == "fp32")
-    (row,) = (r for r in rows if [r.workload, r.library, r.variant, r.size] == case.split())
+    row = only(case, (row for row in recorded("default").cases if row.precision == "fp32"))
     assert re.search(words, row.account.first_line)
 
 
@@ -65,9 +69,7 @@ def test_accounts_from_real_evidence(case, words):
     ],
 )
 def test_the_causes_in_the_studies(run, case, why):
-    rows = recorded(run).cases
-    (row,) = (r for r in rows if [r.workload, r.library, r.variant, r.size] == case.split())
-    assert row.why == why
+    assert only(case, recorded(run).cases).why == why
 
 
 @pytest.mark.parametrize("run", ["launch", "batched-fft"])

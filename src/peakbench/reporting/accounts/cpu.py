@@ -14,7 +14,7 @@ from peakbench.reporting.accounts.cpu_operations import (
 )
 from peakbench.reporting.accounts.cpu_use import is_awake, is_serial, peak_cpus, time_alone
 from peakbench.reporting.accounts.draft import Draft
-from peakbench.reporting.accounts.shape import most_efficient, rate_of, size_of
+from peakbench.reporting.accounts.shape import most_efficient, rate_of, size_of, work_of
 from peakbench.reporting.rows import Row
 
 _ELEMENT_BYTES = 16
@@ -139,7 +139,7 @@ def instructions(draft: Draft) -> Iterator[Factor]:
     core_s, least_s = (cached_s - tiny.time_s) / work, row.time_s / draft.gap * peak_cpus(row)
     # A size at which the same code does better shows that the experiment was disturbed.
     best_rate = rate_of(draft.peers.of_sweep(row, most_efficient))
-    if best_rate * core_s > _CLEARLY_BETTER * peak_cpus(row) * rate_of(row) * row.time_s:
+    if best_rate * core_s > _CLEARLY_BETTER * peak_cpus(row) * work_of(row):
         return
     # Those are in the cached time too.
     counted = strided * draft.value_of("passes", *["allocation"] * (smaller is None))

@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 from peakbench.model.evidence import Activity
 from peakbench.reporting import units
-from peakbench.reporting.accounts.account import NOTABLE, Factor, Source, Traffic
+from peakbench.reporting.accounts.account import NOTABLE, Cure, Factor, Source, Traffic
 from peakbench.reporting.accounts.draft import Draft
 from peakbench.reporting.limits import fits_cache
 from peakbench.reporting.rows import Row
@@ -52,7 +52,8 @@ def gpu_traffic(draft: Draft) -> Traffic | None:
     row = draft.row
     if (counted := _counted(row)) is not None:
         return Traffic(counted, "counted")
-    if row.bytes > _CACHE_MULTIPLE * (row.cache_bytes or math.inf) and (found := _passing(row)):
+    is_large = row.bytes > _CACHE_MULTIPLE * (row.cache_bytes or math.inf)
+    if is_large and _take_most(row, found := _like_passes(row)):
         return Traffic(max(1.0, _inferred(found)), "inferred")
     return None
 
@@ -61,10 +62,12 @@ def passes(draft: Draft) -> Iterator[Factor]:
     row = draft.row
     if not (pass_s := _pass_s(row)):
         return
-    found, counted = _passing(row), None if fits_cache(row) else _counted(row)
-    if not found and counted is None:
-        yield from _some_passes(draft)
-        return
+    found, counted = _like_passes(row), None if fits_cache(row) else _counted(row)
+    if not _take_most(row, found):
+        if counted is None:
+            yield from _some_passes(draft, [each.launch for each in found])
+            return
+        found = []
     ratio = _inferred(found) if counted is None else counted
     launches = [each.launch for each in found] or list(launches_of(row))
     count = sum(each.count for each in launches)
@@ -79,7 +82,7 @@ def passes(draft: Draft) -> Iterator[Factor]:
             remedy = "Have neighbouring threads read neighbouring elements, and reuse them on chip."
             yield Factor("passes", ratio / hidden, "counted", f"its kernel moves {moved}", remedy)
         return
-    sentence = f"{count:,} kernels pass over {'the data' if fits_cache(row) else 'memory'}"
+    sentence = f"{count:,} kernels {_pass_over(row)}"
     paces = [each.time / min(1, each.traffic) for each in found]
     as_copies = paces and fmean(paces) <= _COPY_SPEED
     if counted is None and not as_copies and (row.percent_flops or 0) >= _COMPUTING_PERCENT:
@@ -98,26 +101,31 @@ def passes(draft: Draft) -> Iterator[Factor]:
     remedy = "Fuse them."
     if row.passes > 1 and not row.updates:
         remedy = f"Fuse what you can, though {row.passes} passes are hard to avoid."
-    cure = draft.cure(lambda rival: 0 < (rival.launches or 0) < count)
     source: Source = "counted" if ratio == counted else "inferred"
-    yield Factor("passes", ratio / hidden, source, sentence, remedy, cure)
+    yield Factor("passes", ratio / hidden, source, sentence, remedy, _fused_rival(draft, count))
 
 
-def _some_passes(draft: Draft) -> Iterator[Factor]:
+def _some_passes(draft: Draft, passing: list[Activity]) -> Iterator[Factor]:
     """Fusing the kernels that only pass over the data leaves the slower ones as they are."""
     row, launches = draft.row, launches_of(draft.row)
-    passing = [each.launch for each in _like_passes(row)]
     count, total = (sum(each.count for each in some) for some in (passing, launches))
     if not 1 < count < total:
         return
     total_s, passing_s = (sum(each.duration_s for each in some) for some in (launches, passing))
     if (gain := total_s / (total_s - passing_s * (1 - 1 / count))) >= NOTABLE:
         sentence = (
-            f"{count:,} of its {total:,} kernels do little but pass over "
-            f"{'the data' if fits_cache(row) else 'memory'} ({_named(passing)})"
+            f"{count:,} of its {total:,} kernels do little but {_pass_over(row)} "
+            f"({_named(passing)})"
         )
-        cure = draft.cure(lambda rival: 0 < (rival.launches or 0) < total)
-        yield Factor("passes", gain, "inferred", sentence, "Fuse them.", cure)
+        yield Factor("passes", gain, "inferred", sentence, "Fuse them.", _fused_rival(draft, total))
+
+
+def _pass_over(row: Row) -> str:
+    return f"pass over {'the data' if fits_cache(row) else 'memory'}"
+
+
+def _fused_rival(draft: Draft, launches: int) -> Cure | None:
+    return draft.cure(lambda rival: 0 < (rival.launches or 0) < launches)
 
 
 def crosses_link(row: Row) -> bool:
@@ -181,11 +189,9 @@ def _counted(row: Row) -> float | None:
     return (sum(each or 0 for each in kernels) + copied) / row.bytes
 
 
-def _passing(row: Row) -> list[_Pass]:
-    """The launches that look like passes. Empty, unless they take most of the call."""
-    found = _like_passes(row)
+def _take_most(row: Row, found: list[_Pass]) -> bool:
     passing_s = sum(each.launch.duration_s for each in found)
-    return found if passing_s >= MOST_OF_IT * sum(a.duration_s for a in launches_of(row)) else []
+    return bool(found) and passing_s >= MOST_OF_IT * sum(a.duration_s for a in launches_of(row))
 
 
 def _like_passes(row: Row) -> list[_Pass]:

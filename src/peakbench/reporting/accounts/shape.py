@@ -91,9 +91,9 @@ def small_in_sweep(draft: Draft) -> Iterator[Factor]:
     """Where a call or its kernels are over at once, and the same code does better on more."""
     row = draft.row
     is_short = row.device_s < _SHORT_KERNELS_S if row.device_s else row.limit == "launch"
-    if not is_short or draft.has("small") or not (work := _work(row)):
+    if not is_short or draft.has("small") or not (work := work_of(row)):
         return
-    if _work(best := draft.peers.of_sweep(row, most_efficient)) >= 4 * work:
+    if work_of(best := draft.peers.of_sweep(row, most_efficient)) >= 4 * work:
         gain = rate_of(best) / rate_of(row)
         what = "its work" if row.device_s else "a call"
         sentence = (
@@ -109,12 +109,12 @@ def most_efficient(rows: list[Row]) -> Row:
     return max(rows, key=rate_of)
 
 
-def _work(row: Row) -> float:
+def work_of(row: Row) -> float:
     return row.flops or row.bytes
 
 
 def rate_of(row: Row) -> float:
-    return _work(row) / (row.device_s or row.time_s)
+    return work_of(row) / (row.device_s or row.time_s)
 
 
 def size_of(twin: Experiment | Row, row: Row) -> str:

@@ -8,6 +8,7 @@ from peakbench.model.evidence import Experiment
 from peakbench.model.size_ranges import numbers_of
 from peakbench.reporting import units
 from peakbench.reporting.accounts.account import NOTABLE
+from peakbench.reporting.accounts.shape import work_of
 from peakbench.reporting.cases import SIDES, CaseRow, clearly_apart, differ, fastest, grouped
 from peakbench.reporting.findings.finding import Finding
 from peakbench.reporting.findings.headlines import Headline
@@ -45,12 +46,12 @@ def _why(row: CaseRow) -> Finding:
 def cliff_findings(rows: list[CaseRow]) -> list[Finding]:
     """The steepest of each sweep. The rows share a place, a subject and a precision."""
     found = []
-    for sweep in grouped((row for row in rows if _work(row)), "untuned_way", "family").values():
-        sweep.sort(key=_work)
+    for sweep in grouped((row for row in rows if work_of(row)), "untuned_way", "family").values():
+        sweep.sort(key=work_of)
         cliffs = [
-            (row.time_s / below.time_s * _work(below) / _work(row), below, row, index)
+            (row.time_s / below.time_s * work_of(below) / work_of(row), below, row, index)
             for index, (below, row) in enumerate(pairwise(sweep), start=2)
-            if _is_within(below, row) and _work(row) <= _MOST_GROWTH * _work(below)
+            if _is_within(below, row) and work_of(row) <= _MOST_GROWTH * work_of(below)
             if differ(below, row) and row.why != "prime"
         ]
         if not cliffs or (steepest := max(cliffs, key=itemgetter(0)))[0] < _CLIFF:
@@ -59,7 +60,7 @@ def cliff_findings(rows: list[CaseRow]) -> list[Finding]:
         text = (
             f"On the {SIDES[row.side]}, {row.untuned_code} has a cliff: {row.size_text} takes "
             f"{units.times(row.time_s / below.time_s)} as long as {below.size_text}, for "
-            f"{units.times(_work(row) / _work(below))} the work"
+            f"{units.times(work_of(row) / work_of(below))} the work"
         )
         ahead = (each for each in sweep[index : index + _LOOKED_AHEAD] if _is_within(row, each))
         beyond = [each for each in ahead if each.time_s < row.time_s and differ(each, row)][-1:]
@@ -74,7 +75,7 @@ def thread_findings(rows: list[CaseRow]) -> list[Finding]:
     for sweep in grouped(on_cpu, "library", "variant", "family").values():
         most = max(row.threads for row in sweep)
         alone = {row.size: row for row in sweep if row.threads_given == 1}
-        threaded = sorted((row for row in sweep if row.threads == most > 1), key=_work)
+        threaded = sorted((row for row in sweep if row.threads == most > 1), key=work_of)
         pairs = [
             (row, twin)
             for row in threaded
@@ -112,10 +113,6 @@ def _threads_pay(rows: list[CaseRow], speedups: list[float], start: int) -> Find
 def _experiment_alone(row: CaseRow) -> Experiment | None:
     is_fair = "cpu_load" not in row.flags
     return row.evidence.experiment("one_thread") if row.evidence and is_fair else None
-
-
-def _work(row: CaseRow) -> float:
-    return row.flops or row.bytes
 
 
 def _is_within(smaller: CaseRow, larger: CaseRow) -> bool:
