@@ -21,7 +21,7 @@ NOT_HARNESS = frozenset(
     {
         *("analysis", "comparing", "nodes", "publishing", "views"),
         *("commands", "pairing", "racing", "repeating", "settings", "storage", "workflow"),
-        "builtin",  # Each of its files counts for the cases that import it.
+        *("builtin", "kernels"),  # Each of their files counts for the cases that import it.
         "bundled",  # The workflow's own files, in a wheel.
     }
 )
@@ -100,7 +100,7 @@ def _is_library(path: Path) -> bool:
 def _counts(name: str, imported_by_us: bool) -> bool:
     top = name.partition(".")[0]
     if top == "peakbench":
-        return name.startswith("peakbench.builtin.")
+        return name.startswith(("peakbench.builtin.", "peakbench.kernels"))
     return not imported_by_us and top not in sys.stdlib_module_names
 
 
