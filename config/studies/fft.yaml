@@ -36,3 +36,13 @@ parts:
   - workloads: convolve
     libraries: [scipy, pyfftw, numba, cupy]
     sizes: [200x200k31, 1000x1000k3, 1000x1000k9, 1000x1000k31, 1000x1000k63, 4000x4000k31]
+  # Our own kernels beside cuFFT with a kept plan, and the filters as people write them.
+  - workloads: [fft, filter, rfilter]
+    libraries: cupy
+    variants: [planned, two-pass, fused]
+    precisions: [fp32, fp64]
+    sizes: &large [1000x1000, 2048x2048, 4000x4000, 4096x4096, 8192x8192]
+  - workloads: [filter, rfilter]
+    libraries: cupy
+    variants: call
+    sizes: *large

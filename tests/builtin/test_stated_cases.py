@@ -151,7 +151,7 @@ CASES = {
 }
 # What the hand-written stencils do is tested beside them.
 KERNELS = {"each-step", "fused-steps", "tuned", "parallel", "streaming", "reads-twice", "carries"}
-UNABLE = {"fused-tiles", "patient"}
+UNABLE = {"fused-tiles", "patient", "two-pass"}
 
 
 def combinations():

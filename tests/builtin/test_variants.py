@@ -15,6 +15,7 @@ TRANSFORM_SIZES = ["2", "17", "6x9", "5x4x7", "16b11", "3x6b2"]
 SIZES = {
     **dict.fromkeys(("copy", "triad", "fma", "mma"), ("1", "7x331")),
     **dict.fromkeys(("fft", "ifft", "rfft", "irfft"), TRANSFORM_SIZES),
+    **dict.fromkeys(("filter", "rfilter"), ("2", "17", "6x9", "5x4x6")),
     "gemm": ["1", "33", "65x130x37"],
     "diff_y": ["2x1", "37x1031", "9x4096"],
     "laplace": ["3x3", "37x1031", "900x5", "3x3x3", "19x67x131", "12x16x128"],
@@ -24,6 +25,9 @@ SIZES = {
     "transfer": ["1001"],
     "memory": ["1", "5000001"],
 }
+
+# These take few sizes, and are held to many more in tests/kernels.
+FFT_KERNELS = {("fft", "two-pass"), ("ifft", "two-pass"), ("filter", "fused"), ("rfilter", "fused")}
 
 
 def combinations():
@@ -41,7 +45,8 @@ def combinations():
 def test_the_answer_is_right_before_and_after_timing(workload, library, variant):
     library, workload = opened(library), REGISTRY.workloads[workload]
     sensors = Sensors(visible_gpus()[0]) if library.device == "gpu" else None
-    sizes = [size for size in map(parse_size, SIZES[workload.name]) if workload.accepts(size)]
+    texts = ["240x400"] if (workload.name, variant.name) in FFT_KERNELS else SIZES[workload.name]
+    sizes = [size for size in map(parse_size, texts) if workload.accepts(size)]
     cases = [
         (size, precision)
         for size in filter(variant.accepts, sizes)

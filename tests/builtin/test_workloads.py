@@ -41,6 +41,17 @@ def heat(u):
     return u
 
 
+def filtered(x, h):
+    return dft(dft(x[None], -1) * h, 1)[0] / x.size
+
+
+def filtered_by_real_kernel(x, h):
+    """The other half of h follows from its symmetry, and then the answer must be real."""
+    answer = filtered(x, np.hstack([h, h[-np.arange(len(h)), -2:0:-1].conj()]))
+    assert abs(answer.imag).max() < 1e-13
+    return answer.real
+
+
 # Each written apart from its workload's reference.
 TRUTH = {
     "copy": ("700x500", lambda b: b),
@@ -54,6 +65,8 @@ TRUTH = {
     "ifft": ("12x15b3", lambda x: dft(x, 1) / 180),
     "rfft": ("12x15b3", lambda x: dft(x, -1)[..., :8]),
     "irfft": ("12x15b3", lambda x: np.fft.irfftn(x, (12, 15), (1, 2))),
+    "filter": ("12x15", filtered),
+    "rfilter": ("15x12", filtered_by_real_kernel),
     "convolve": ("700x500k4", scipy.signal.convolve2d),
     "diff_y": ("700x500", lambda b: b[1:] - b[:-1]),
     "laplace": ("9x200x300", laplace),
@@ -105,6 +118,8 @@ def test_the_truth_passes_and_each_lie_fails(name, precision):
         ("gemm", "2x3x4", 48, 4 * (8 + 12 + 6)),
         ("fft", "8x4", 5 * 32 * 5, 2 * 8 * 32),
         ("rfft", "512b10", 2.5 * 5120 * 9, 10 * (4 * 512 + 8 * 257)),
+        ("filter", "8x4", 2 * 5 * 32 * 5 + 6 * 32, 3 * 8 * 32),
+        ("rfilter", "8x4", 2 * 2.5 * 32 * 5 + 6 * 24, 2 * 4 * 32 + 8 * 24),
         ("diff_y", "4x10", 30, 4 * (40 + 30)),
         ("laplace", "4x5", 5 * 6, 2 * 4 * 20),
         ("laplace", "3x4x5", 7 * 6, 2 * 4 * 60),

@@ -6,12 +6,14 @@ from functools import partial
 
 import numpy as np
 
-from peakbench import Task, Unsupported, variant
+from peakbench import Task, Unsupported, kernels, variant
 from peakbench.arrays.host import Array, spec_of
 from peakbench.builtin.variants.calls import with_option
+from peakbench.kernels.compiling import FOLDER
 from peakbench.model.variant import Call
 
 TRANSFORMS = ("fft", "ifft", "rfft", "irfft")
+FFT_KERNELS = sorted(FOLDER.glob("fft*.cu"))
 
 
 @variant(
@@ -132,3 +134,24 @@ def batch_last(task: Task) -> Call:
 
     task.inputs = (batch_first(stored),)
     return lambda: batch_first(transform(stored, shape, axes))
+
+
+@variant(
+    ("fft", "ifft"),
+    "two-pass",
+    library="cupy",
+    default=False,
+    kernels=FFT_KERNELS,
+    only={"axes": ("all",), "norm": ("backward",)},
+)
+def two_pass(task: Task) -> Call:
+    """One pass over memory for the rows, and one for the columns."""
+    check_one_plane(task)
+    transform = kernels.ifft2 if task.workload.inverse else kernels.fft2
+    return partial(transform, task.inputs[0], task.out)
+
+
+def check_one_plane(task: Task) -> None:
+    """A batch of 1-D transforms has a 2-D array too, so the kernels cannot tell."""
+    if task.size.batch or len(task.size.shape) != 2:
+        raise Unsupported("its kernels do one transform in two dimensions only")

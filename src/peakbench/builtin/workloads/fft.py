@@ -38,7 +38,7 @@ def _norm(text: str) -> str:
 class Transform(Workload):
     """The reference is a float64 FFT, itself held to the defining sum at random bins."""
 
-    default_sizes = ("200x200", "1000x1000", "4000x4000", "512b4096")
+    default_sizes: tuple[str, ...] = ("200x200", "1000x1000", "4000x4000", "512b4096")
     real = False
     inverse = False
     over: tuple[int, ...] | str = "all"
@@ -97,13 +97,7 @@ class Transform(Workload):
 
     @linear
     def reference(self, size: Size, inputs: tuple[np.ndarray, ...]) -> Expected:
-        given = widened(inputs[0])
-        # A widened copy is ours to overwrite, which saves its size in memory.
-        answer = self._transform(self.name, size, given, overwrite=given is not inputs[0])
-        signal, spectrum = (answer, inputs[0]) if self.inverse else (inputs[0], answer)
-        if self.input_fill != "subnormal":  # Those have too few digits to be held to anything.
-            self._hold_to_definition(size, signal, spectrum)
-        return answer
+        return self._checked_transform(self.name, size, inputs[0])
 
     def flops(self, size: Size) -> float:
         return (2.5 if self.real else 5) * size.elements * math.log2(math.prod(self.lengths(size)))
@@ -136,6 +130,15 @@ class Transform(Workload):
         shape, halved = [*_shape_of(size)], self.axes(size)[-1]
         shape[halved] = shape[halved] // 2 + 1 if self.real else shape[halved]
         return ArraySpec(tuple(shape), precision.complex)
+
+    def _checked_transform(self, kind: str, size: Size, x: np.ndarray) -> np.ndarray:
+        given = widened(x)
+        # A widened copy is ours to overwrite, which saves its size in memory.
+        answer = self._transform(kind, size, given, overwrite=given is not x)
+        signal, spectrum = (answer, x) if self.inverse else (x, answer)
+        if self.input_fill != "subnormal":  # Those have too few digits to be held to anything.
+            self._hold_to_definition(size, signal, spectrum)
+        return answer
 
     def _transform(self, kind: str, size: Size, x: np.ndarray, overwrite: bool) -> np.ndarray:
         import scipy.fft
