@@ -1,6 +1,7 @@
 """The `peakbench` command."""
 
 import argparse
+import io
 import signal
 import sys
 
@@ -35,6 +36,9 @@ _COMMANDS = {
 
 def main(argv: list[str] | None = None) -> int:
     words = sys.argv[1:] if argv is None else argv
+    # A redirected output on Windows has a code page that lacks most characters.
+    if isinstance(sys.stdout, io.TextIOWrapper) and sys.stdout.errors == "strict":
+        sys.stdout.reconfigure(errors="backslashreplace")
     parser = argparse.ArgumentParser(
         prog="peakbench", description="Verified CPU and GPU benchmarks, against peak."
     )

@@ -13,6 +13,7 @@ from peakbench.commands import race as command
 from peakbench.commands.compare import exit_status, parse_threshold, show
 from peakbench.comparing.terminal import render_text
 from peakbench.errors import UserError, exit_on_user_error
+from peakbench.hardware.system import require_system
 from peakbench.pairing.suite.plan import plan_suite
 from peakbench.pairing.suite.race import SuiteRace
 from peakbench.timing.verdict import THRESHOLD
@@ -25,6 +26,7 @@ _SWITCHED_OFF = {"pytest_cov": "--no-cov", "xdist": "-n0", "pytest_timeout": "--
 
 def main(config: pytest.Config) -> int:
     with exit_on_user_error():
+        require_system("`pytest --race`", "Linux", "macOS")
         try:
             return _race(config)
         except KeyboardInterrupt:

@@ -91,7 +91,8 @@ def _pool() -> tuple[ThreadPoolExecutor, int]:
     return ThreadPoolExecutor(threads), threads
 
 
-os.register_at_fork(after_in_child=_pool.cache_clear)
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_pool.cache_clear)
 
 
 def random_array(spec: ArraySpec, stream: int = 0, fill: str = "uniform") -> np.ndarray:

@@ -7,6 +7,7 @@ from pathlib import Path
 from peakbench.analysis.units import counted, printable
 from peakbench.commands.compare import add_threshold
 from peakbench.errors import UserError
+from peakbench.hardware.system import require_system
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -33,6 +34,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def main(arguments: argparse.Namespace) -> int:
     from peakbench.publishing.site import publish
 
+    require_system("`peakbench publish`", "Linux", "macOS")
     folders, withdraw = arguments.folders, arguments.withdraw
     if not folders and not withdraw:
         raise UserError("name the result folders to publish, or a run to --withdraw.")

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING
 from peakbench.commands.compare import add_gate, exit_status, show
 from peakbench.commands.run import refuse_setting_as_flag
 from peakbench.errors import UserError, quoted
+from peakbench.hardware.system import require_system
 from peakbench.settings import values
 
 if TYPE_CHECKING:
@@ -46,6 +47,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def main(arguments: argparse.Namespace) -> int:
+    require_system("a race between versions", "Linux", "macOS")
     from peakbench.analysis.units import counted
     from peakbench.comparing.terminal import render_text
     from peakbench.pairing.race import VersionRace

@@ -10,6 +10,7 @@ from pathlib import Path
 from peakbench.analysis.units import printable
 from peakbench.commands.run import snakemake_command
 from peakbench.errors import UserError, quoted
+from peakbench.hardware.system import require_system
 from peakbench.model.series import digest
 
 _DRY_RUN = {"-n", "--dry-run", "--dryrun"}
@@ -34,6 +35,7 @@ def main(arguments: argparse.Namespace) -> int:
     from peakbench.repeating.building import built_python, python_like
     from peakbench.repeating.original import Original
 
+    require_system("the workflow", "Linux")
     _check_words(arguments.words)
     original = Original(arguments.folder)
     packages = original.packages(arguments.replacements)

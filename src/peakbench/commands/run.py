@@ -11,6 +11,7 @@ from itertools import pairwise
 from pathlib import Path
 
 from peakbench.errors import UserError
+from peakbench.hardware.system import require_system
 from peakbench.settings.keys import KEYS
 from peakbench.settings.loading import load_settings_here, workflow_folder
 from peakbench.settings.meanings import SETTINGS
@@ -48,6 +49,7 @@ def main(arguments: argparse.Namespace) -> int:
 
 
 def snakemake_command(words: list[str]) -> list[str]:
+    require_system("the workflow", "Linux")
     settings, files, flags = _split(words)
     folder = workflow_folder()
     load_settings_here(folder / "config", files, settings)

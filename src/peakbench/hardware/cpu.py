@@ -15,7 +15,7 @@ from peakbench.hardware import cgroups
 
 SYSTEM_CPUS = Path("/sys/devices/system/cpu")
 # Where the system does not tell, guess high: too small a guess would measure the cache.
-_ASSUMED_CACHE_BYTES = 64 * 2**20
+ASSUMED_CACHE_BYTES = 64 * 2**20
 
 
 def allowed_cpus() -> list[int]:
@@ -30,7 +30,7 @@ def usable_cpus() -> int:
     return allowed if quota is None else max(1, min(allowed, int(quota)))
 
 
-def last_cache_bytes() -> int:
+def last_cache_bytes() -> int | None:
     """Summed over the distinct last-level caches of the allowed CPUs."""
     caches: dict[tuple[int, str], int] = {}
     for cpu in allowed_cpus():
@@ -44,7 +44,7 @@ def last_cache_bytes() -> int:
             except (OSError, ValueError):
                 continue
     last = max((level for level, _ in caches), default=0)
-    return sum(size for (level, _), size in caches.items() if level == last) or _ASSUMED_CACHE_BYTES
+    return sum(size for (level, _), size in caches.items() if level == last) or None
 
 
 def free_memory() -> int:
@@ -90,7 +90,9 @@ def _model() -> str:
         if names := re.findall(r"^ *Model name: +(\w.*)$", listing, re.MULTILINE):
             return " + ".join(dict.fromkeys(names))
     maker, part = (_field("/proc/cpuinfo", f"CPU {key}") for key in ("implementer", "part"))
-    return platform.machine() + (f" (implementer {maker}, part {part})" if part else "")
+    if part:
+        return f"{platform.machine()} (implementer {maker}, part {part})"
+    return platform.processor() or platform.machine()
 
 
 def _field(path: str, name: str) -> str | None:

@@ -5,6 +5,7 @@ and NVML ignores CUDA_VISIBLE_DEVICES. It makes no context, and needs only the s
 """
 
 import ctypes
+import os
 import uuid
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -133,7 +134,7 @@ def _synchronize(driver: ctypes.CDLL, context: ctypes.c_void_p) -> None:
 
 def _load_driver() -> ctypes.CDLL | None:
     try:
-        return ctypes.CDLL("libcuda.so.1")
+        return ctypes.CDLL("nvcuda.dll" if os.name == "nt" else "libcuda.so.1")
     except OSError:
         return None
 

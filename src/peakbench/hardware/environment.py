@@ -80,8 +80,8 @@ def scrub(text: str) -> str:
     for folder, stand_in in ((Path.cwd(), "."), (Path.home(), "~")):
         if folder != folder.parent:
             text = re.sub(rf"{re.escape(str(folder))}(?![\w-])", stand_in, text)
-    with suppress(KeyError, OSError):
-        text = re.sub(rf"(?<=/){re.escape(getpass.getuser())}\b", "USER", text)
+    with suppress(ImportError, KeyError, OSError):
+        text = re.sub(rf"(?<=[/\\]){re.escape(getpass.getuser())}\b", "USER", text)
     return text
 
 

@@ -3,11 +3,13 @@
 import ctypes
 import os
 import signal
+import subprocess
+import sys
 from collections.abc import Callable
-from contextlib import suppress
-from typing import Any
+from typing import Any, NoReturn
 
 from peakbench.hardware.cpu import out_of_memory_kills
+from peakbench.hardware.system import SYSTEM
 
 _PR_SET_PDEATHSIG = 1
 
@@ -44,12 +46,22 @@ class ForkGuard:
         return call
 
 
-os.register_at_fork(after_in_parent=ForkGuard.count_fork)
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_parent=ForkGuard.count_fork)
 
 
 def die_with_parent() -> None:
-    with suppress(OSError, AttributeError):
+    if SYSTEM == "Linux":
         ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+
+
+def become(command: list[str]) -> NoReturn:
+    """Hands this process over to a command, so that signals and the exit status are its own."""
+    if SYSTEM != "Windows":
+        os.execv(command[0], command)
+    # There `execv` ends this process at once. Ctrl-C reaches the child too, which decides.
+    signal.signal(signal.SIGINT, lambda *_: None)
+    sys.exit(subprocess.call(command))
 
 
 def was_killed_for_memory(code: int | None, kills_before: int) -> bool:
@@ -57,7 +69,7 @@ def was_killed_for_memory(code: int | None, kills_before: int) -> bool:
 
 
 def describe_end(code: int | None) -> str:
-    """What follows the process's name in a sentence."""
+    """Says how a process ended, as in "died of SIGKILL"."""
     if code is not None and -code in list(signal.Signals):
         return f"died of {signal.Signals(-code).name} ({signal.strsignal(-code)})"
     return f"ended with status {code}"

@@ -7,7 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from peakbench.hardware.cpu import usable_cpus
+from peakbench.hardware.cpu import ASSUMED_CACHE_BYTES, usable_cpus
 from peakbench.hardware.cuda import DriverError, Gpu, visible_gpus
 from peakbench.hardware.device import Device
 from peakbench.hardware.environment import describe_environment, speed_variables
@@ -86,7 +86,8 @@ class Placement:
     @property
     def device(self) -> Device:
         if self.gpu is None:
-            return Device("cpu", self.threads, self.environment["cpu"]["cache_bytes"])
+            cache_bytes = self.environment["cpu"]["cache_bytes"] or ASSUMED_CACHE_BYTES
+            return Device("cpu", self.threads, cache_bytes)
         gpu, memory = self.gpu, self.gpu.memory_bytes // (2 if self.gpu.integrated else 1)
         return Device("gpu", gpu.multiprocessors, gpu.cache_bytes, gpu.capability, memory)
 

@@ -124,7 +124,8 @@ def _time_limit() -> Iterator[None]:
             "into its variants"
         )
 
-    if threading.current_thread() is not threading.main_thread():  # It gets no signals.
+    # Only the main thread gets signals, and Windows has no timer that sends one.
+    if threading.current_thread() is not threading.main_thread() or not hasattr(signal, "SIGALRM"):
         yield
         return
     handler = signal.signal(signal.SIGALRM, give_up)

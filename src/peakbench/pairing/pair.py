@@ -53,7 +53,7 @@ class Pair:
         limit_s = self._limit_s(monotonic() - start, timeout)
         if len(ready) == 2:
             # CPUs differ in speed from moment to moment, so both sides start their turns on one.
-            cpu = psutil.Process().cpu_num()
+            cpu = psutil.Process().cpu_num() if hasattr(psutil.Process, "cpu_num") else 0
             batches = [partial(self._turn, side, cpu, limit_s) for side in (0, 1)]
             contenders = [Samples(batches[n], ready[n].single_calls) for n in (0, 1)]
             if counts := [each.turns for each in ready.values() if each.turns]:

@@ -5,6 +5,7 @@ import re
 from dataclasses import replace
 from functools import lru_cache
 
+from peakbench.hardware.system import SYSTEM
 from peakbench.model.evidence import Activity
 
 MOST_LISTED = 100
@@ -45,7 +46,7 @@ def folded(activities: list[Activity]) -> tuple[Activity, ...]:
 
 def _demangled(symbol: bytes) -> str:
     # It would take a plain name such as `f` for a type's.
-    if symbol.startswith(b"_Z"):
+    if symbol.startswith(b"_Z") and SYSTEM == "Linux":
         demangle = ctypes.CDLL("libstdc++.so.6")["__cxa_demangle"]
         demangle.restype = ctypes.c_void_p
         if text := demangle(symbol, None, None, ctypes.byref(ctypes.c_int())):

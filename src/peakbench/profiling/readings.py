@@ -1,6 +1,5 @@
 """What the operating system and Python's allocator count of a call, with no privilege needed."""
 
-import resource
 import tracemalloc
 from contextlib import suppress
 from dataclasses import replace
@@ -11,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from peakbench.hardware.system import resource_usage
 from peakbench.model.evidence import CpuReadings, Evidence
 from peakbench.profiling.prepared import PreparedCall
 from peakbench.timing.sampling import sample_alone
@@ -55,7 +55,7 @@ class Meter:
         return user_s < min(system_s, _WINDOW_S)
 
     def readings(self) -> CpuReadings | None:
-        if not self._calls:
+        if not (self._calls and resource_usage):
             return None
         means = np.sum(self._batches, axis=0) / sum(self._calls)
         system_s, user_s, caller_s, queued_s, _ = means.tolist()
@@ -64,6 +64,8 @@ class Meter:
 
 
 def with_readings(prepared: PreparedCall, evidence: Evidence) -> Evidence:
+    if not resource_usage:
+        return evidence
     readings = prepared.readings or _metered(prepared)
     if prepared.timing.time_s <= _LONGEST_TRACED_S and not tracemalloc.is_tracing():
         readings = replace(readings, allocated_bytes=_allocated_bytes(prepared))
@@ -100,7 +102,9 @@ def _allocated_bytes(prepared: PreparedCall) -> int:
 
 
 def _counters() -> np.ndarray:
-    used, queued_s = resource.getrusage(resource.RUSAGE_SELF), 0.0
+    if not resource_usage:
+        return np.empty(0)
+    used, queued_s = resource_usage(), 0.0
     with suppress(OSError):
         queued_s = int(Path("/proc/thread-self/schedstat").read_bytes().split()[1]) / 1e9
     faults = used.ru_minflt + used.ru_majflt

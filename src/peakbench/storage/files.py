@@ -1,6 +1,5 @@
 """Writes that leave either the old file or the new one, and locks that die with their holder."""
 
-import fcntl
 import os
 import uuid
 from contextlib import suppress
@@ -29,6 +28,8 @@ def write_whole(path: Path, content: bytes | str) -> None:
 
 def hold_lock(path: Path, waiting_message: str, terminal: TextIO) -> int:
     """Wait for the lock and keep it until the returned descriptor closes or the process ends."""
+    import fcntl  # Late, since Windows lacks it, and nothing that runs there takes a lock.
+
     path.parent.mkdir(parents=True, exist_ok=True)
     try:
         descriptor = os.open(path, os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW, 0o666)

@@ -10,7 +10,7 @@ from contextlib import contextmanager
 
 import numpy as np
 
-from peakbench.hardware.cpu import allowed_cpus, last_cache_bytes
+from peakbench.hardware.cpu import ASSUMED_CACHE_BYTES, allowed_cpus, last_cache_bytes
 
 # Caches do not evict in strict order of use, so one pass of the same size leaves survivors.
 CACHE_MULTIPLE = 4
@@ -30,7 +30,8 @@ extern "C" __global__ void sweep(uint4* buffer, unsigned long long count) {
 def cpu_evictor() -> Iterator[Callable[[], None]]:
     cpus = allowed_cpus()
     # Written once, since untouched pages all map to the same page of zeros.
-    buffer = np.arange(CACHE_MULTIPLE * last_cache_bytes() // 8, dtype=np.int64)
+    cache_bytes = last_cache_bytes() or ASSUMED_CACHE_BYTES
+    buffer = np.arange(CACHE_MULTIPLE * cache_bytes // 8, dtype=np.int64)
     shares = np.array_split(buffer, len(cpus))
 
     def sweep(cpu: int, share: np.ndarray) -> None:

@@ -2,10 +2,10 @@
 
 import math
 import random
-import resource
 from time import process_time, thread_time
 from typing import NamedTuple
 
+from peakbench.hardware.system import resource_usage
 from peakbench.timing.monitors import Aside
 from peakbench.timing.paired import Interrupted
 from peakbench.timing.pools import spread_threads
@@ -30,8 +30,9 @@ class Usage(NamedTuple):
 
 
 def usage() -> Usage:
-    counts = resource.getrusage(resource.RUSAGE_SELF)
-    return Usage(counts.ru_nivcsw, counts.ru_nvcsw, process_time(), thread_time())
+    counts = resource_usage() if resource_usage else None
+    switches = (counts.ru_nivcsw, counts.ru_nvcsw) if counts else (0, 0)
+    return Usage(*switches, process_time(), thread_time())
 
 
 class LeadIn:

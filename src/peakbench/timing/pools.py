@@ -44,7 +44,7 @@ def spread_threads() -> None:
 
 def move_thread(thread: int, cpu: int) -> None:
     """If it may run there. It is not left pinned, as the threads that it starts would be too."""
-    with suppress(OSError):
+    with suppress(OSError, AttributeError):  # Only Linux lets a thread be placed.
         if cpu in (allowed := os.sched_getaffinity(thread)):
             os.sched_setaffinity(thread, {cpu})
             os.sched_setaffinity(thread, allowed)

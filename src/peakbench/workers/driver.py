@@ -160,6 +160,18 @@ def open_workers(requests: Sequence[tuple[WorkerProcess, Open]]) -> list[Opened 
     return answers
 
 
+def answers_to(requests: Sequence[Request], variables: dict[str, str], timeout: float) -> list[Any]:
+    """One worker's answers, as far as it got. Unlike `WorkerProcess`, this works on Windows."""
+    lines = b"".join(map(encoded, requests))
+    try:
+        said = subprocess.run(
+            _WORKER, input=lines, capture_output=True, env=variables, timeout=timeout
+        ).stdout
+    except subprocess.TimeoutExpired as expired:
+        said = expired.stdout or b""
+    return [decoded(line)[0] for line in said.split(b"\n")[:-1]]
+
+
 def timeout_reason(seconds: float) -> str:
     return f"it took longer than the timeout of {seconds:g} s"
 

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from peakbench.errors import UserError, exit_on_user_error
+from peakbench.hardware.system import require_system
 from peakbench.model.series import digest
 from peakbench.settings.loading import workflow_folder
 from peakbench.storage.files import hold_lock
@@ -50,6 +51,7 @@ class Wiring:
         variable = f"{_RUN_VARIABLE}_{digest(repr(config))}"
         if not asked.spawned:
             with self._reporting_errors():
+                require_system("the workflow", "Linux")
                 self._make_plan(config)
             os.environ[variable] = os.environ[_RUN_VARIABLE] = self._plan.settings.run
         run = os.environ.get(variable, os.environ.get(_RUN_VARIABLE, "default"))
