@@ -11,6 +11,7 @@ from peakbench import Task, Unsupported
 from peakbench.hardware.cuda import Gpu
 from peakbench.jobs.admission import refusal
 from peakbench.jobs.placement import Placement
+from peakbench.kernels import convolution, heat
 from peakbench.model.precision import PRECISIONS
 from peakbench.model.size import parse_size
 from peakbench.settings.loading import load_settings, workflow_folder
@@ -75,57 +76,19 @@ def test_an_emulated_fp8_loop_gives_no_rate(capability):
         REGISTRY.variant("mma", "cupy", "registers").prepare(task)
 
 
-@pytest.fixture
-def kernels_for(monkeypatch):
-    """What a variant compiles and asks for, on a device with so many KiB of shared memory."""
-
-    def prepare(kib, variant, workload, size, precision):
-        made, room = [], kib * 1024
-        attributes = dict.fromkeys(
-            ("MaxSharedMemoryPerBlockOptin", "MaxSharedMemoryPerMultiprocessor"), room
-        )
-        attributes |= {"MaxRegistersPerMultiprocessor": 2**16, "MultiProcessorCount": 40}
-
-        def compiled(*_, **constants):
-            made.append(Mock(num_regs=64, **constants))
-            return made[-1]
-
-        def array(spec):
-            host = np.ones(spec.shape, spec.dtype)
-            facts = {name: getattr(host, name) for name in ("shape", "ndim", "dtype", "itemsize")}
-            device = Mock(attributes=attributes)
-            return MagicMock(**facts, device=device, get=host.copy, __len__=lambda _: len(host))
-
-        library, size, precision = Mock(), parse_size(size), PRECISIONS[precision]
-        library.xp.cuda.Device().attributes = attributes
-        monkeypatch.setitem(variant.__globals__, "cuda_kernel", compiled)
-        inputs = tuple(map(array, workload.inputs(size, precision)))
-        variant(
-            Task(
-                workload, library, size, precision, inputs, array(workload.output(size, precision))
-            )
-        )
-        assert all(each.max_dynamic_shared_size_bytes <= room for each in made)
-        return made
-
-    return prepare
-
-
 @pytest.mark.parametrize(("kib", "tile"), [(48, 64), (64, 64), (99, 64), (163, 128), (227, 128)])
-def test_the_tiles_of_a_large_kernel_fit_shared_memory(kernels_for, kib, tile):
-    variant = REGISTRY.variant("convolve", "cupy", "fused-tiles").function
-    [kernel] = kernels_for(kib, variant, REGISTRY.workloads["convolve"], "200x200k63", "fp32")
-    assert tile == kernel.TILE
+def test_the_tiles_of_a_large_kernel_fit_shared_memory(kib, tile):
+    device = Mock(attributes={"MaxSharedMemoryPerBlockOptin": kib * 1024})
+    assert convolution.tile_for(MagicMock(device=device, __len__=lambda _: 63)) == tile
 
 
-@pytest.mark.parametrize("precision", ["fp32", "fp64"])
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
 @pytest.mark.parametrize(
     ("kib", "order", "steps"),
     [(48, 2, 1), (48, 4, 1), (64, 2, 2), (99, 2, 4), (227, 2, 4), (227, 4, 2)],
 )
-def test_fused_steps_fit_shared_memory(kernels_for, kib, order, steps, precision):
-    variant = REGISTRY.variant("heat", "cupy", "fused-steps").function
-    heat = REGISTRY.workloads["heat"].with_parameters(order=order, steps=24)
-    assert (
-        max(each.STEPS for each in kernels_for(kib, variant, heat, "20x20x20", precision)) == steps
-    )
+def test_fused_steps_fit_shared_memory(monkeypatch, kib, order, steps, dtype):
+    monkeypatch.setattr(heat, "_attributes", lambda _: {"MaxSharedMemoryPerBlockOptin": kib * 1024})
+    stencil = heat.Stencil((20, 20, 20), np.dtype(dtype), order, "zero", 0)
+    assert stencil.most_steps() == steps
+    assert stencil.shared_bytes(steps) <= kib * 1024

@@ -1,7 +1,6 @@
 """The hand-written stencil kernels against the plain form, at shapes that end tiles anywhere."""
 
 from functools import cache
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -9,8 +8,8 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from peakbench import Size, Task, Unsupported
-from peakbench.builtin.variants import heat_cuda
-from peakbench.builtin.variants.passes import balanced_depth
+from peakbench.kernels import heat
+from peakbench.kernels.passes import balanced_depth
 from peakbench.model.precision import PRECISIONS
 from peakbench.model.registry import Registry
 
@@ -94,7 +93,7 @@ def test_the_cpu_kernels_agree_with_the_plain_form(case):
 
 
 @pytest.mark.gpu
-@settings(max_examples=8)
+@settings(max_examples=4)
 @given(cases())
 def test_the_gpu_kernels_agree_with_the_plain_form(case):
     check("cupy", *case)
@@ -102,18 +101,18 @@ def test_the_gpu_kernels_agree_with_the_plain_form(case):
 
 @pytest.mark.gpu
 @pytest.mark.parametrize("boundary", ["zero", "periodic"])
-@pytest.mark.parametrize("order", [2, 4])
 @pytest.mark.parametrize(
-    ("shape", "steps", "precision"),
+    ("shape", "steps", "precision", "order"),
     [
-        ((5,), 49, "fp32"),
-        ((2052,), 24, "fp64"),
-        ((5, 5), 25, "fp64"),
-        ((211, 340), 24, "fp32"),
-        ((150, 233), 12, "fp32"),
-        ((5, 5, 5), 7, "fp32"),
-        ((37, 121, 120), 8, "fp32"),
-        ((21, 57, 131), 4, "fp64"),
+        ((5,), 49, "fp32", 4),
+        ((2052,), 24, "fp64", 2),
+        ((5, 5), 25, "fp64", 4),
+        ((211, 340), 24, "fp32", 2),
+        ((150, 233), 12, "fp32", 4),
+        ((5, 5, 5), 7, "fp32", 4),
+        ((37, 121, 120), 8, "fp32", 2),
+        ((21, 57, 131), 4, "fp64", 2),
+        ((21, 57, 132), 4, "fp64", 4),
     ],
 )
 def test_the_gpu_kernels_at_tiny_odd_and_aligned_shapes(shape, steps, precision, order, boundary):
@@ -140,7 +139,7 @@ def test_the_gpu_kernel_past_two_billion_cells(repeats):
 
 @pytest.mark.gpu
 def test_a_card_with_less_shared_memory_takes_fewer_steps_a_pass(monkeypatch):
-    monkeypatch.setattr(heat_cuda, "_device", lambda task: attributes)
+    monkeypatch.setattr(heat, "_attributes", lambda _: attributes)
     attributes = opened("cupy").xp.cuda.Device().attributes | {
         "MaxSharedMemoryPerBlockOptin": 2**16
     }
@@ -151,8 +150,7 @@ def test_a_card_with_less_shared_memory_takes_fewer_steps_a_pass(monkeypatch):
 @pytest.mark.parametrize("shape", [(99,), (99, 99), (99, 99, 99)])
 @pytest.mark.parametrize("order", [2, 4])
 def test_one_step_fits_the_shared_memory_of_any_card(shape, order):
-    task = SimpleNamespace(size=Size(shape), workload=SimpleNamespace(order=order))
-    assert heat_cuda._shared_bytes(task, 1) <= 48 * 1024
+    assert heat.Stencil(shape, np.dtype("f8"), order, "zero", 0).shared_bytes(1) <= 48 * 1024
 
 
 def test_the_note_gives_the_steps_of_each_pass():

@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from types import SimpleNamespace
+from unittest.mock import Mock, create_autospec
 
 import numpy as np
 import pytest
@@ -14,7 +15,7 @@ from built_ins import REGISTRY, opened
 from stored_runs import record
 
 import peakbench
-from peakbench import Task
+from peakbench import Task, kernels
 from peakbench.analysis.rows import fold
 from peakbench.model.precision import PRECISIONS
 from peakbench.model.registry import Registry
@@ -43,8 +44,23 @@ OFFERED = [
     ("diff_y", "37x1031", "numpy:slices,out torch:slices cupy:slices,out,tuned numba:parallel"),
     ("laplace", "37x1031 9x11x131", "numpy:slices torch:slices cupy:slices,tuned numba:parallel"),
     ("heat", "30 9x11,steps=3 5x6x7", "numpy:roll,slices cupy:roll,slices"),
+    ("heat", "9x11,boundary=periodic", "numpy:roll cupy:roll"),
+    ("heat", "9x11,steps=3", "torch:roll,slices torch-cuda:roll,slices"),
+    ("diff_y laplace", "9x11", "torch-cuda:slices"),
+    ("diff_y", "9x11", "torch:out torch-cuda:out"),
+    (
+        "filter rfilter",
+        "6x9 10",
+        "numpy:call scipy:call mkl:call torch:call cupy:call,planned torch-cuda:call",
+    ),
+    ("fft ifft", "240x400", "cupy:two-pass"),
+    ("filter rfilter", "240x400", "cupy:fused"),
+    ("gemm", "5x7x3b2", "cupy:split"),
+    ("convolve", "20x30k31", "cupy:fused-tiles"),
+    ("heat", "9x11,steps=3 9x11,order=4 9x11,boundary=periodic", "cupy:each-step,fused-steps"),
 ]
-INPUTS = {"gemm": ("a", "b"), "convolve": ("image", "kernel")}
+TUNED = {"two-pass", "fused", "split", "fused-tiles", "each-step", "fused-steps"}
+INPUTS = {"gemm": ("a", "b"), "convolve": ("image", "kernel"), "filter": "xh", "rfilter": "xh"}
 
 
 def cases(*libraries):
@@ -66,7 +82,7 @@ def row_of(workload, size, library, variant, precision="fp32", **more):
 
 
 def pasted(code):
-    assert "peakbench" not in code.replace("It needs no peakbench", "")
+    assert ("peakbench" in code) == ("kernels." in code)
     exec(code, names := {})
     return names
 
@@ -102,11 +118,13 @@ def test_cpu_code_gives_the_right_answer(case):
 @pytest.mark.parametrize("case", cases("cupy", "torch-cuda"), ids=str)
 def test_gpu_code_gives_the_right_answer(case, capsys):
     library = opened(case[2])
-    for precision in ("fp32", "fp64"):
+    if case[3] == "split" and library.xp.cuda.Device().compute_capability != "90":
+        pytest.skip("needs a Hopper GPU")
+    for precision in ("fp32",) if case[3] in ("split", "fused-tiles") else ("fp32", "fp64"):
         library.use_precision(PRECISIONS[precision])  # An earlier test may have left tf32 on.
         row = row_of(*case, precision, device="gpu")
         assert_right(row, lambda a: a if isinstance(a, np.ndarray) else library.to_host(a))
-    if case[:2] == ("gemm", "9"):
+    if case[:2] == ("gemm", "9") or case[3] == "fused-tiles":
         pasted(script([row]))
         assert "s a call" in capsys.readouterr().out
 
@@ -149,9 +167,33 @@ def launches(monkeypatch):
     return seen
 
 
-@pytest.mark.parametrize("case", [each for each in cases("cupy") if "tuned" not in each], ids=str)
+@pytest.mark.parametrize(
+    "case", [c for c in cases("cupy") if not {"tuned", *TUNED} & {*c}], ids=str
+)
 def test_cupy_code_gives_the_right_answer_on_a_stand_in(case, launches):
     assert_right(row_of(*case, device="gpu"))
+
+
+@pytest.mark.parametrize(
+    "case", [c for c in cases("cupy") if c[3] in TUNED and c[1] != "240x400"], ids=str
+)
+def test_a_tuned_kernel_is_called_as_its_signature_allows(case, launches, monkeypatch):
+    monkeypatch.setattr(peakbench, "kernels", stand_in := create_autospec(kernels))
+    assert isinstance(pasted(plain_code(row_of(*case, device="gpu")))["answer"], Mock)
+    assert stand_in.method_calls
+
+
+def test_all_the_code_that_is_offered_for_a_gpu_is_run_by_a_test():
+    sizes = {"gemm": "9", "convolve": "9x9k3"}
+    offered = {
+        (workload, library, variant.name)
+        for library, kind in REGISTRY.libraries.items()
+        for workload in REGISTRY.workloads
+        for variant in REGISTRY.variants_of(workload, library)
+        if kind.device == "gpu"
+        and plain_code(row_of(workload, sizes.get(workload, "8x8"), library, variant.name))
+    }
+    assert offered == {(case[0], *case[2:]) for case in cases("cupy", "torch-cuda")}
 
 
 @pytest.mark.parametrize("precision", ["fp32", "fp64"])

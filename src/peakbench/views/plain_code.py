@@ -1,4 +1,7 @@
-"""A case as a short program that runs when pasted, with no peakbench in it. Each defines `run`."""
+"""A case as a short program that runs when pasted. Each defines `run`.
+
+It needs peakbench only if it calls one of the tuned kernels.
+"""
 
 import ast
 import builtins
@@ -26,11 +29,12 @@ _IMPORTS = {
 _PUBLIC = {"cupy", "cupyx", "functools", "itertools", "math", "numba", "numpy", "scipy"}
 _OF_TASK = r"\.(inputs|out|library\.xp)\b"
 _ARRAY = re.compile(r"(float(?:16|32|64)|complex(?:64|128)):([0-9]+(?:x[0-9]+)*)")
+_PLAIN_VALUE = re.compile(r"-?[0-9]+(,-?[0-9])*|ortho|forward|periodic")
 _ON_A_GPU = {
     "cupy": ", cp.asnumpy, cp.cuda.Device().synchronize",
     "torch-cuda": ", lambda answer: answer.cpu().numpy(), torch.cuda.synchronize",
 }
-_TIMER = '''"""Times each form, and holds its answer to the first one's. It needs no peakbench."""
+_TIMER = '''"""Times each form, and holds its answer to the first one's."""
 
 from statistics import median
 from time import perf_counter
@@ -83,9 +87,7 @@ def _of_built_in(
     workload: str, variant: str, library: str, precision: str, stated: str, size: Size, threads: int
 ) -> str:
     parameters = texts_in(stated)
-    if not all(
-        re.fullmatch(r"-?[0-9]+(,-?[0-9])*|ortho|forward", text) for text in parameters.values()
-    ):
+    if not all(_PLAIN_VALUE.fullmatch(text) for text in parameters.values()):
         return ""  # Stored text must not become code.
     text = _template().render(
         **{"workload": workload, "variant": variant, "library": library, "size": size},

@@ -5,6 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from peakbench.kernels import compiling
+from peakbench.kernels.compiling import blocks_for as blocks_for
+
 _FOLDER = Path(__file__).parent
 
 
@@ -13,14 +16,4 @@ def files(*names: str) -> tuple[Path, ...]:
 
 
 def cuda_kernel(file: str, name: str, dtype: np.dtype, **constants: int) -> Any:
-    """Compile a kernel for one dtype, which its source calls `real`, and these constants."""
-    import cupy
-
-    lines = [f"typedef {'float' if dtype == np.float32 else 'double'} real;"]
-    lines += [f"constexpr long long {key} = {value};" for key, value in constants.items()]
-    lines.append((_FOLDER / file).read_text(encoding="utf-8"))
-    return cupy.RawKernel("\n".join(lines), name, options=("--std=c++17",))
-
-
-def blocks_for(count: int, per_block: int) -> int:
-    return -(-count // per_block)
+    return compiling.cuda_kernel(_FOLDER / file, name, dtype, **constants)

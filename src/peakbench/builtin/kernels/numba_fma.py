@@ -23,7 +23,7 @@ from peakbench.builtin.kernels.numba_vectors import (
 
 # On x86, two units with a latency of four or five cycles need ten, and AVX2 has 16 registers.
 # Arm's large cores have four units, and 32 registers.
-_CHAINS = 24 if platform.machine() in ("aarch64", "arm64") else 12
+_CHAINS = 24 if platform.machine().lower() in ("aarch64", "arm64") else 12
 
 
 @njit(parallel=True, cache=True)

@@ -12,6 +12,7 @@ from peakbench.model.variant import Call
 
 LOOPS = {"library": "numba", "temporaries": 0, "kernels": files("numba_loops.py")}
 STREAMS = LOOPS | {"kernels": files("numba_streams.py", "numba_vectors.py")}
+WHY_NOT_SIMPLE = "this kernel is written for order 2 and a zero boundary, in 2-D and 3-D"
 
 
 def writing_out(task: Task, function: Callable[..., object], *arguments: object) -> Call:
@@ -39,3 +40,11 @@ def with_option(
 def flat(task: Task) -> tuple[Array, ...]:
     """The inputs and the output as 1-D views."""
     return tuple(array.reshape(-1) for array in (*task.inputs, task.out))
+
+
+def is_simple(task: Task) -> bool:
+    """Whether the kernels for the 5-point and 7-point stencils can do it."""
+    work = task.workload
+    return work.name == "diff_y" or (
+        work.order == 2 and work.boundary == "zero" and len(task.size.shape) > 1
+    )

@@ -5,11 +5,12 @@ from functools import partial
 
 import numpy as np
 
-from peakbench import ArraySpec, Size, Task, Unsupported, variant
+from peakbench import ArraySpec, Size, Task, variant
 from peakbench.arrays.host import Array, widened
 from peakbench.builtin.kernels import blocks_for, cuda_kernel, files
 from peakbench.builtin.variants.calls import with_option, writing_out
 from peakbench.builtin.workloads.convolve import full_shape
+from peakbench.kernels import convolution
 from peakbench.model.variant import Call
 
 # The least edge of a tile, by the number of axes.
@@ -101,35 +102,20 @@ def overlap_save(task: Task) -> Call:
     "fused-tiles",
     library="cupy",
     precisions=("fp32",),
-    accepts=lambda size: size.kernel <= 64 and max(size.shape) < 2**30,
+    accepts=lambda size: size.kernel <= convolution.WIDEST_KERNEL,
     constant=(1,),
     temporaries=0,
-    kernels=files("convolve_fused.cu"),
+    kernels=convolution.SOURCE,
     only={"mode": ("full",)},
 )
 def fused_tiles(task: Task) -> Call:
-    (image, kernel), out = task.inputs, task.out
-    if image.ndim != 2 or task.size.oblong:
-        raise Unsupported("fused-tiles does square kernels in two dimensions only")
-    room = task.library.xp.cuda.Device().attributes["MaxSharedMemoryPerBlockOptin"]
-    # The larger tile wastes less on its halo, but fills a multiprocessor's shared memory.
-    wants_large = len(kernel) > 20
-    tile, threads = (128, 512) if wants_large and room > 132 * 1024 else (64, 256)
-    shared, valid = 8 * tile * (tile + 1), tile - len(kernel) + 1
-    program = cuda_kernel(
-        "convolve_fused.cu", "convolve", out.dtype, K=len(kernel), TILE=tile, THREADS=threads
-    )
+    image, kernel = task.inputs
+    apply, tile = convolution.tiled_convolution(kernel), convolution.tile_for(kernel)
     task.note = f"padded to tiles of {tile}x{tile}"
-    if wants_large and tile == 64:
+    if len(kernel) >= convolution.WIDE_KERNEL and tile == 64:
+        valid = tile - len(kernel) + 1
         task.note += f", since shared memory holds no more, and only {valid}x{valid} of each is new"
-    program.max_dynamic_shared_size_bytes = shared
-
-    order = np.arange(tile).reshape(8, -1).T.reshape(-1)
-    spectrum = np.fft.fft2(widened(kernel.get()), (tile, tile))[np.ix_(order, order)] / tile**2
-    spectrum = task.library.to_device(np.ascontiguousarray(spectrum.T, np.complex64))
-    blocks = blocks_for(out.shape[0], valid) * blocks_for(out.shape[1], 2 * valid)
-    arguments = (image, spectrum, out, *map(np.int32, image.shape))
-    return writing_out(task, partial(program, shared_mem=shared), (blocks,), (threads,), arguments)
+    return partial(apply, image, task.out)
 
 
 @variant("convolve", "direct", library="cupy", kernels=files("convolve_direct.cu"), **_SMALL_KERNEL)

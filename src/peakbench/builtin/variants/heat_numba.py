@@ -1,10 +1,13 @@
 """The heat equation as Numba kernels: one pass over memory for each step, or for many."""
 
+from functools import partial
+
 import numpy as np
 
 from peakbench import ArraySpec, Task, variant
+from peakbench.arrays.host import spec_of
 from peakbench.builtin.kernels import blocks_for, files
-from peakbench.builtin.variants.passes import Pass, balanced_depth, extents, in_passes
+from peakbench.kernels.passes import Pass, Passes, balanced_depth, extents
 from peakbench.model.variant import Call
 
 ONE_STEP = files("numba_one_step.py", "numba_radii.py", "numba_vectors.py")
@@ -16,13 +19,19 @@ _TILES = {1: (48, 1, 2048), 2: (24, 1, 1024), 3: (8, 64, 512)}
 
 @variant("heat", "each-step", library="numba", temporaries=1, kernels=ONE_STEP)
 def each_step(task: Task) -> Call:
-    return in_passes(task, 1, lambda task, _: one_step(task))
+    return _call(task, Passes(task.workload.steps, 1, lambda _: one_step(task)))
 
 
 @variant("heat", "fused-steps", library="numba", temporaries=1, kernels=_FUSED)
 def fused_steps(task: Task) -> Call:
-    halo = _TILES[len(task.size.shape)][0]
-    return in_passes(task, halo // (task.workload.order // 2), _fused_pass)
+    most_steps = _TILES[len(task.size.shape)][0] // (task.workload.order // 2)
+    return _call(task, Passes(task.workload.steps, most_steps, partial(_fused_pass, task)))
+
+
+def _call(task: Task, passes: Passes) -> Call:
+    task.note = passes.note
+    spare = task.library.empty(spec_of(task.out)) if passes.count > 1 else None
+    return partial(passes.run, *task.inputs, task.out, spare)
 
 
 def one_step(task: Task) -> Pass:
@@ -33,15 +42,15 @@ def one_step(task: Task) -> Pass:
     keep, k = (1, work.k) if work.name == "heat" else (0, 1)
     own, near, far = (k * weight for weight in _WEIGHTS[work.order])
     weights = np.array([keep, keep + len(task.size.shape) * own, near, far], task.out.dtype)
-    others = (extents(task), work.order // 2, work.boundary == "periodic", weights)
-    return lambda b, a: step(b.reshape(-1), a.reshape(-1), *others)
+    others = (extents(task.size.shape), work.order // 2, work.boundary == "periodic", weights)
+    return Pass(lambda b, a: step(b.reshape(-1), a.reshape(-1), *others))
 
 
 def _fused_pass(task: Task, steps: int) -> Pass:
     from peakbench.builtin.kernels.numba_fused_steps import SPARE_ROWS, Axis, Plan, advance
     from peakbench.builtin.kernels.numba_vectors import LINE_BYTES, VECTOR_BYTES
 
-    work, threads, (nz, ny, nx) = task.workload, task.library.threads, extents(task)
+    work, threads, (nz, ny, nx) = task.workload, task.library.threads, extents(task.size.shape)
     lanes, line = VECTOR_BYTES // task.out.itemsize, LINE_BYTES // task.out.itemsize
     _, height, width = _TILES[len(task.size.shape)]
     down, across = blocks_for(ny, height), blocks_for(nx, width)
@@ -62,5 +71,6 @@ def _fused_pass(task: Task, steps: int) -> Pass:
     rings = task.library.empty(ArraySpec(shape, task.out.dtype.name))
     rings[...] = 0
     plan = Plan(steps, work.boundary == "periodic", work.k, columns, pitch)
-    task.note = "tiles of " + "x".join(str(each.tile) for each in (z, y, x) if each.radius)
-    return lambda b, a: advance(b.reshape(-1), a.reshape(-1), rings, corners, z, y, x, plan)
+    tile = "x".join(str(each.tile) for each in (z, y, x) if each.radius)
+    others = (rings, corners, z, y, x, plan)
+    return Pass(lambda b, a: advance(b.reshape(-1), a.reshape(-1), *others), tile)

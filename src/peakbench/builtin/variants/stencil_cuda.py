@@ -5,9 +5,8 @@ from dataclasses import replace
 
 from peakbench import Task, Unsupported, variant
 from peakbench.builtin.kernels import blocks_for, cuda_kernel, files
-from peakbench.builtin.variants.calls import writing_out
-from peakbench.builtin.variants.heat_cuda import STEPS_KERNEL, cuda_pass
-from peakbench.builtin.variants.passes import WHY_NOT_SIMPLE, is_simple
+from peakbench.builtin.variants.calls import WHY_NOT_SIMPLE, is_simple, writing_out
+from peakbench.kernels.heat import SOURCE, Stencil
 from peakbench.model.variant import Call
 
 _STENCILS = ("diff_y", "laplace")
@@ -34,10 +33,13 @@ def columns(task: Task, carry: bool = False) -> Call:
 carries = replace(columns, name="carries", options={"carry": True})
 
 
-@variant(_STENCILS, "tuned", kernels=files("stencil_tuned.cu") + STEPS_KERNEL, **_ON_CUPY)
+@variant(_STENCILS, "tuned", kernels=(*files("stencil_tuned.cu"), SOURCE), **_ON_CUPY)
 def tuned(task: Task) -> Call:
     if not is_simple(task):
-        return writing_out(task, cuda_pass(task, 1), *task.inputs, task.out)
+        stencil = Stencil.on(task.out, task.workload.order, task.workload.boundary)
+        one = stencil.compiled(1, heat=False)
+        task.note = f"tiles of {one.tile}"
+        return writing_out(task, one.run, *task.inputs, task.out, task.out.dtype.type(1))
     layers, *rest = task.size.shape
     layer, row, itemsize = math.prod(rest), rest[-1], task.out.itemsize
     width, height, depth = _TILES[task.workload.name, len(task.size.shape)]

@@ -4,9 +4,15 @@ import numpy as np
 
 from peakbench import Task, Unsupported, variant
 from peakbench.builtin.kernels import files
-from peakbench.builtin.variants.calls import LOOPS, STREAMS, flat, writing_out
+from peakbench.builtin.variants.calls import (
+    LOOPS,
+    STREAMS,
+    WHY_NOT_SIMPLE,
+    flat,
+    is_simple,
+    writing_out,
+)
 from peakbench.builtin.variants.heat_numba import ONE_STEP, one_step
-from peakbench.builtin.variants.passes import WHY_NOT_SIMPLE, is_simple
 from peakbench.model.variant import Call
 
 # Three planes' worth of a band this large stay in a core's own cache.
@@ -27,7 +33,7 @@ def laplace_parallel(task: Task) -> Call:
 
     (b,) = task.inputs
     if not is_simple(task):
-        return writing_out(task, one_step(task), b, task.out)
+        return writing_out(task, one_step(task).run, b, task.out)
     kernel = laplace_2d if b.ndim == 2 else laplace_3d
     return writing_out(task, kernel, b, task.out, b.dtype.type(2 * b.ndim))
 

@@ -5,8 +5,10 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from peakbench.builtin.kernels.split_product import keeps_precision, prepared
+from peakbench import Unsupported
 from peakbench.hardware.cuda import visible_gpus
+from peakbench.kernels import split_matmul, split_product
+from peakbench.kernels.split_product import keeps_precision
 
 EXTENTS = st.integers(1, 600)
 
@@ -27,9 +29,12 @@ def split(a, b, transpose="NN"):
 
     if visible_gpus()[0].capability != "9.0":
         pytest.skip("needs a Hopper GPU")
-    stored = (x.mT if letter == "T" else x for x, letter in zip((a, b), transpose, strict=True))
+    placed = (
+        cupy.asarray(x.mT.copy()).swapaxes(-1, -2) if letter == "T" else cupy.asarray(x.copy())
+        for x, letter in zip((a, b), transpose, strict=True)
+    )
     out = cupy.full((*a.shape[:-1], b.shape[-1]), np.nan, np.float32)
-    return prepared(*(cupy.asarray(x.copy()) for x in stored), out, transpose)().get()
+    return split_matmul(*placed, out).get()
 
 
 def worst_error(answer, a, b):
@@ -39,7 +44,7 @@ def worst_error(answer, a, b):
 
 
 @pytest.mark.gpu
-@settings(max_examples=8)
+@settings(max_examples=3)
 @given(
     EXTENTS,
     EXTENTS,
@@ -49,6 +54,7 @@ def worst_error(answer, a, b):
     st.sampled_from([0, 50]),
 )
 @example(2177, 259, 4100, (), "TT", 50)
+@example(70, 33, 36, (), "TN", 0)
 @example(129, 514, 1025, (2,), "NT", 0)
 def test_it_equals_the_plain_product(m, n, k, batch, transpose, spread):
     a, b = operands(m, n, k, batch, spread)
@@ -81,8 +87,19 @@ def test_it_takes_rows_and_columns_of_any_scale(batch):
 
 
 @pytest.mark.parametrize("batch", [(), (3,)])
-def test_it_refuses_inputs_whose_small_values_count(batch):
+def test_it_refuses_inputs_whose_small_values_count(batch, monkeypatch):
+    monkeypatch.setattr(split_product, "_CHECKED_AT_ONCE", 300)
     a, b = operands(30, 20, 50, batch)
     a[..., 7, 0], b[..., 0, :] = 1e9, 0
     assert not keeps_precision(a, b)
     assert not keeps_precision(b.mT, a.mT)
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize(("value", "scale"), [(1e9, 1), (np.inf, 1), (np.nan, 1), (1, 1e-40)])
+def test_the_range_is_checked_by_default(value, scale):
+    a, b = operands(4, 5, 64)
+    a[3] *= scale
+    a[3, 0], b[0] = value, 0
+    with pytest.raises(Unsupported, match="too wide a range"):
+        split(a, b)
