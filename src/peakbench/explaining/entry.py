@@ -2,15 +2,19 @@
 
 import linecache
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
+import numpy as np
+
 from peakbench.analysis import units
+from peakbench.arrays.nested import arrays_in
 from peakbench.errors import quoted
 from peakbench.explaining.result import Explained
 from peakbench.watching.calls import CallWatcher
-from peakbench.watching.probes import discount_timing
+from peakbench.watching.probes import discount_timing, highest_memory_bytes
 from peakbench.watching.sources import show_plain_code
 from peakbench.watching.statements import Recording
 from peakbench.watching.unseen import Unseen
@@ -27,11 +31,19 @@ def explain(
     if not callable(function):
         raise TypeError(f"`explain` takes a function, not {quoted(function)}")
     positional = args if type(args) in (tuple, list) else (args,)
-    call, watcher = partial(function, *positional, **kwargs or {}), CallWatcher()
+    return Explained(record(function, positional, kwargs or {}))
+
+
+def record(
+    function: Callable[..., Any], args: Sequence[Any], kwargs: Mapping[str, Any]
+) -> Recording:
+    """Call it once, and keep what its lines did."""
+    call, watcher, answer = partial(function, *args, **kwargs), CallWatcher(), None
     name, unseen, notes = getattr(function, "__name__", type(function).__name__), Unseen(), []
+    held_bytes = highest_memory_bytes()
     show_plain_code()
     try:
-        watcher.run(call, follow_gpu=True)
+        answer = watcher.run(call, follow_gpu=True)
     except KeyboardInterrupt:
         notes.append("It was interrupted, so this covers only what ran.")
     except Exception:
@@ -40,7 +52,13 @@ def explain(
     if watcher.unread:
         names = units.listed(f"`{each}`" for each in watcher.unread)
         notes.append(f"The source of {names} cannot be read, so it has no lines of its own.")
-    return Explained(_recording(watcher, function, name, notes + unseen.notes()))
+    recording = _recording(watcher, function, name, notes + unseen.notes())
+    crossing = _array_bytes((*args, *kwargs.values())), _array_bytes((answer,))
+    return replace(recording, grown_bytes=highest_memory_bytes() - held_bytes, crossing=crossing)
+
+
+def _array_bytes(values: tuple[Any, ...]) -> int:
+    return sum(each.nbytes for each in arrays_in(values) if isinstance(each, np.ndarray))
 
 
 def _recording(watcher: CallWatcher, function: Any, name: str, notes: list[str]) -> Recording:

@@ -15,7 +15,7 @@ from pathlib import Path
 from types import CodeType, TracebackType
 from typing import Any
 
-from peakbench.watching.probes import LOCAL, discount_timing
+from peakbench.watching.probes import LOCAL, discount_timing, highest_memory_bytes
 from peakbench.watching.sources import OUR_FOLDER, Source, is_installed, show_plain_code
 from peakbench.watching.statements import Recording
 from peakbench.watching.unseen import Unseen
@@ -75,7 +75,8 @@ def main() -> None:
     show_plain_code()
     LOCAL.thread.follows_gpu = True
     where = os.getpid(), os.getcwd(), dict(os.environ)
-    atexit.register(_report, finder, options["output"], sys.orig_argv[1:], Unseen(), *where)
+    before = Unseen(), highest_memory_bytes()
+    atexit.register(_report, finder, options, sys.orig_argv[1:], *before, *where)
     try:
         exec(_module(target, names) if options["module"] else _script(target, finder, names), names)
     except BaseException:
@@ -86,7 +87,7 @@ def main() -> None:
 def _script(path: str, finder: _Finder, names: dict[str, Any]) -> CodeType:
     file = os.path.join(os.getcwd(), path)
     if not (source := finder.read(file)):
-        os.execv(sys.executable, [sys.executable, *sys.argv])  # For Python's own message.
+        sys.exit(subprocess.call([sys.executable, *sys.argv]))  # For Python's own message.
     names.update(__file__=file, __cached__=None, __loader__=SourceFileLoader("__main__", file))
     return source.code
 
@@ -141,9 +142,10 @@ def _hide_our_frames() -> None:
 
 def _report(
     finder: _Finder,
-    output: str,
+    options: dict[str, Any],
     words: list[str],
     unseen: Unseen,
+    held_bytes: int,
     process: int,
     folder: str,
     variables: dict[str, str],
@@ -159,8 +161,10 @@ def _report(
         with suppress(Exception):
             stream.flush()
     if ran:
-        data = pickle.dumps(Recording(" ".join(words), ran, texts, tuple(unseen.notes())))
+        notes, command = tuple(unseen.notes()), [*_REPORT, json.dumps(options)]
+        grown_bytes = highest_memory_bytes() - held_bytes
+        data = pickle.dumps(Recording(" ".join(words), ran, texts, notes, grown_bytes))
         with suppress(KeyboardInterrupt):
-            subprocess.run([*_REPORT, output], input=data, stdout=2, cwd=folder, env=variables)
+            subprocess.run(command, input=data, stdout=2, cwd=folder, env=variables)
     elif texts == {} and sys.modules["__main__"].__spec__:
         print("peakbench: none of your code ran. Name its package with --include.", file=sys.stderr)

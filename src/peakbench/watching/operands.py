@@ -14,7 +14,7 @@ UNKNOWN = NotImplemented
 """The description of anything but arrays, numbers, text, functions and short lists of them."""
 
 _LINE_BYTES, _LONGEST_LIST = 64, 32
-_PLAIN = {bool, int, float, complex, str, type(None), type(...), slice, range}
+_PLAIN = {bool, int, float, complex, str, type(None), type(...), range}
 _ARRAYS = {"numpy.ndarray", "cupy.ndarray", "torch.Tensor", "torch.Parameter"}
 _FUNCTIONS = (".ufunc", "._ArrayFunctionDispatcher", "uarray._Function", "function_or_method")
 _OPTIONS = ("numpy.dtype", "torch.dtype", "torch.device")
@@ -68,6 +68,22 @@ class Operand(NamedTuple):
         return self._replace(shape=(min(elements, self.size),), strides=(self.item_bytes,))
 
 
+class Element:
+    """Marks a number that is NumPy's, and would so be on the card if the arrays were."""
+
+
+class _Whole(Element, int): ...
+
+
+class _Real(Element, float): ...
+
+
+class _Complex(Element, complex): ...
+
+
+_ELEMENTS = {bool: _Whole, int: _Whole, float: _Real, complex: _Complex}
+
+
 class Callee(NamedTuple):
     """A function, with the arguments that it holds as a method or a partial function."""
 
@@ -81,6 +97,8 @@ def describe(value: Any, depth: int = 2) -> Any:
     kind = type(value)
     if kind in _PLAIN:
         return value
+    if kind is slice:
+        return slice(*(describe(end, 0) for end in (value.start, value.stop, value.step)))
     # A library's own tuples hold a shape, or several results.
     is_list = kind in (tuple, list) or (issubclass(kind, tuple) and kind.__iter__ is tuple.__iter__)
     if (is_list or kind is dict) and depth and len(value) <= _LONGEST_LIST:
@@ -90,7 +108,10 @@ def describe(value: Any, depth: int = 2) -> Any:
     if names[0] in _ARRAYS:
         return _array(value, names[0].partition(".")[0])
     if "numpy.generic" in names:
-        return value.item() if "numpy.number" in names or "numpy.bool" in names else None
+        if "numpy.number" not in names and "numpy.bool" not in names:
+            return None
+        number = value.item()
+        return _ELEMENTS[type(number)](number) if type(number) in _ELEMENTS else UNKNOWN
     if any(name in names for name in _OPTIONS):
         return None
     if names[0].startswith(("scipy.csr_", "scipy.csc_", "cupyx.csr_", "cupyx.csc_")):
@@ -110,6 +131,15 @@ def arrays_of(described: Iterable[Any]) -> Iterator[Operand]:
             yield each
         elif type(each) is tuple:
             yield from arrays_of(each)
+
+
+def elements_in(described: Any) -> int:
+    """How many of its numbers are NumPy's."""
+    if type(described) is slice:
+        described = described.start, described.stop, described.step
+    if type(described) is tuple:
+        return sum(map(elements_in, described))
+    return isinstance(described, Element)
 
 
 def is_known(described: Any) -> bool:

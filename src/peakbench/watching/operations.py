@@ -54,11 +54,16 @@ class ArrayWork(NamedTuple):
 
     name: str
     family: str
-    """A key of the table, or `view`, `scalar`, `element`, `sparse` or `transfer`."""
+    """A key of the table, or `view`, `scalar`, `element`, `sparse`, `transfer` or `other`."""
     reads: tuple[Operand, ...] = ()
     writes: tuple[Operand, ...] = ()
     flops: float = 0
     in_place: bool = False
+    kind: str = ""
+    """How it is written, as `Place.kind`. `x[i] += y` is a `store_update`."""
+    given: tuple = ()
+    """Its operands as they were described: a call's positional ones, or the array and the key."""
+    keywords: tuple[tuple[str, Any], ...] = ()
 
     @property
     def arrays(self) -> tuple[Operand, ...]:
@@ -116,7 +121,7 @@ def work_of(
         name, family = "square", ""
     family = family or FAMILIES[name]
     reads, writes = tuple(arrays_of(given)), tuple(arrays_of([result]))
-    if all(type(each) in (bool, int, float, complex) for each in (*given, result)):
+    if all(isinstance(each, int | float | complex) for each in (*given, result)):
         return ArrayWork(name, "scalar")
     if family == "wait":
         on_gpu = tuple(each for each in reads if each.on_gpu)
@@ -184,7 +189,7 @@ def _flops(work: ArrayWork, args: tuple, kwargs: dict[str, Any], is_complex: boo
         )
         if axes is None:
             axes = {"t": [-1], "2": [-2, -1], "n": [*range(len(signal.shape))]}[name[-1]]
-        length = math.prod(signal.shape[n] for n in ((axes,) if type(axes) is int else axes))
+        length = math.prod(signal.shape[n] for n in ((axes,) if isinstance(axes, int) else axes))
         return (2.5 if "r" in name else 5) * signal.size * math.log2(length)
     if name in _CUBES:
         order, solved = reads[0].shape[-1], sum(each.size for each in reads[1:])

@@ -6,15 +6,24 @@ errors, warnings and `locals()` are as without it.
 
 import inspect
 import os
-import resource
+import sys
 import threading
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from time import perf_counter, process_time, thread_time
+from types import EllipsisType, NoneType
 from typing import Any
 
-from peakbench.watching.operands import UNKNOWN, Callee, Operand, arrays_of, describe
+from peakbench.watching.operands import (
+    LIBRARIES,
+    UNKNOWN,
+    Callee,
+    Operand,
+    arrays_of,
+    describe,
+    elements_in,
+)
 from peakbench.watching.operations import (
     ArrayWork,
     work_of,
@@ -24,6 +33,11 @@ from peakbench.watching.operations import (
 )
 from peakbench.watching.statements import Inspection, Statement
 from peakbench.watching.timeline import Timeline
+
+try:
+    import resource
+except ImportError:  # Windows.
+    resource = None  # type: ignore[assignment]
 
 MOST_PROBES = 2000
 """In one run of one statement."""
@@ -141,6 +155,7 @@ class Scope:
         thread = LOCAL.thread
         thread.callers.append((self, thread.statement, thread.inspection))
         if thread.inspection:
+            thread.inspection.entered += 1
             thread.switch(thread.statement, None, ends=False)
 
     def __exit__(self, *_: object) -> None:
@@ -173,7 +188,7 @@ class _Operands:
                 for show in ON_SIGHT:
                     show(value)
                 noted = self._note(value)
-            inspection.operands.append((noted, inspection.rest_s))
+            inspection.operands.append((noted, inspection.rest_s, inspection.steps))
             thread.leave_out(start)
         return value
 
@@ -204,14 +219,17 @@ class Place:
             return result
         start, noted = thread.charge(), inspection.operands[-self.operands :]
         del inspection.operands[-self.operands :]
-        operands, work, statement = [each for each, _ in noted], None, inspection.statement
+        operands, work, statement = [each[0] for each in noted], None, inspection.statement
+        is_watched = bool(noted) and noted[-1][2] != inspection.steps
         with suppress(*_NOT_UNDERSTOOD):
             described = describe(result)
             arrays = arrays_of([*operands, described])
             work = self._work(operands, described)
             if work.on_gpu if work else any(each.on_gpu for each in arrays):
                 statement.on_gpu = statement.may_launch = True
-        inspection.add(id(self), work, inspection.rest_s - noted[-1][1] if noted else 0)
+            work = work or self._other(operands, described, is_watched)
+        seconds = inspection.rest_s - noted[-1][1] if noted else 0
+        inspection.add(id(self), work, seconds, is_watched)
         inspection.count += 1
         statement.is_cut |= inspection.count == MOST_PROBES
         if statement.on_gpu and thread.follows_gpu and not thread.timeline:
@@ -223,17 +241,38 @@ class Place:
         if self.kind == "call":
             return self._work_of_call(operands[0], operands[1:], result)
         if self.kind == "index":
-            return work_of_indexing(operands[0], operands[1], result)
+            return _as(self.kind, operands, work_of_indexing(operands[0], operands[1], result))
         if self.kind == "store":
             value = operands.pop(0 if self.name == "copy" else -1)
             array, key = map(describe, operands)
             is_view = type(array) is Operand and all(map(_is_basic, _as_tuple(operands[1])))
             target = describe(operands[0][operands[1]]) if is_view else None
-            return work_of_storing(self.name, array, key, target, value)
+            operands[:] = array, key, value
+            kind = "store" if self.name == "copy" else "store_update"
+            return _as(kind, operands, work_of_storing(self.name, array, key, target, value))
         if self.kind == "attribute":
             result = describe(inspect.getattr_static(operands[0], str(self.labels[0])))
             operands[0] = result
-        return work_of(self.name, tuple(operands), result, in_place=self.kind != "operator")
+        work = work_of(self.name, tuple(operands), result, in_place=self.kind != "operator")
+        return _as(self.kind, operands, work)
+
+    def _other(self, operands: list[Any], result: Any, is_watched: bool) -> ArrayWork | None:
+        """What is not in the table, if it meets arrays or their elements. Its name is in full."""
+        name, callee = f"builtins.{self.name or self.kind}", operands[0]
+        if self.kind == "call":
+            is_known = type(callee) is Callee
+            name = f"{callee.module}.{callee.name}" if is_known else ""
+            operands = [*(callee.args if is_known else ()), *operands[1:]]
+        reads, writes = tuple(arrays_of(operands)), tuple(arrays_of([result]))
+        # A list or a dictionary only holds its arrays.
+        if self.kind in ("index", "store") and type(callee) is not Operand:
+            return None
+        if is_watched and not name.startswith(LIBRARIES):
+            return None
+        elements = tuple(each for each in operands if type(each) is not tuple and elements_in(each))
+        if not (reads or writes or elements):
+            return None
+        return ArrayWork(name, "other", reads, writes, kind=self.kind, given=elements)
 
     def _work_of_call(self, callee: Any, given: list[Any], result: Any) -> ArrayWork | None:
         args: list[Any] = []
@@ -243,7 +282,16 @@ class Place:
                 args += each if label else [each]
             else:
                 kwargs |= dict(each) if label == "**" else {label: each}
-        return work_of_call(callee, tuple(args), kwargs, result) if type(callee) is Callee else None
+        if type(callee) is not Callee:
+            return None
+        work = work_of_call(callee, tuple(args), kwargs, result)
+        return _as(self.kind, [*callee.args, *args], work, (*callee.kwargs, *kwargs.items()))
+
+
+def _as(
+    kind: str, given: list[Any], work: ArrayWork | None, keywords: tuple = ()
+) -> ArrayWork | None:
+    return work and work._replace(kind=kind, given=tuple(given), keywords=keywords)
 
 
 def _as_tuple(key: Any) -> tuple:
@@ -253,9 +301,20 @@ def _as_tuple(key: Any) -> tuple:
 def _is_basic(index: Any) -> bool:
     """Whether indexing by it again is free, and runs none of the user's code."""
     ends = (index.start, index.stop, index.step) if type(index) is slice else (index,)
-    return all(type(describe(each)) in (int, type(None), type(...)) for each in ends)
+    plain = all(isinstance(describe(each), int | NoneType | EllipsisType) for each in ends)
+    return plain and type(index).__name__ != "bool"
+
+
+def highest_memory_bytes() -> int:
+    """The most that this process has held so far, or 0 where that cannot be read."""
+    if resource is None:
+        return 0
+    unit = 1 if sys.platform == "darwin" else 1024
+    return unit * resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
 
 
 def _counters() -> tuple[float, ...]:
+    if resource is None:  # The CPU clocks of Windows also move in steps of 16 ms.
+        return (0.0,) * 4
     used = resource.getrusage(getattr(resource, "RUSAGE_THREAD", resource.RUSAGE_SELF))
     return used.ru_stime, used.ru_minflt + used.ru_majflt, thread_time(), process_time()

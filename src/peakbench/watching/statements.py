@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from random import Random
 
-from peakbench.watching.operands import Operand, distinct_bytes
+from peakbench.watching.operands import Operand, distinct_bytes, elements_in
 from peakbench.watching.operations import ArrayWork
 
 # Inspecting may take this share of a statement's time, once its first runs are over.
@@ -12,6 +12,7 @@ _INSPECTING_SHARE = 0.02
 _GROWTH = 4
 # A call that is over this soon, as `len` or `float` is, hides no work.
 _TRIVIAL_S = 3e-6
+SPAN_BYTES = 2**20
 # The random numbers of the program are not drawn from.
 _RANDOM = Random(0)
 
@@ -57,6 +58,12 @@ class Statement:
     counters: tuple[float, ...] = (0, 0, 0, 0)
     """The thread's system time, page faults and CPU time, and the process's CPU time."""
     operations: dict[tuple, Totals] = field(default_factory=dict)
+    others: dict[tuple, Totals] = field(default_factory=dict)
+    """What it did to arrays or their elements by calls that are not in the table."""
+    returning_s: float = 0
+    """The part of `unknown_s` in calls of watched code, which is mostly the freeing of arrays."""
+    spans: set[tuple[int, int]] = field(default_factory=set)
+    """The memory that its large arrays lay in, in units of `SPAN_BYTES`."""
     is_cut: bool = False
     """Whether one run had too many operations to see them all, as a comprehension can."""
     on_gpu: bool = False
@@ -84,29 +91,35 @@ class Inspection:
     def __init__(self, statement: Statement) -> None:
         self.statement, self._weight = statement, statement.calls - statement.inspected
         statement.inspected = statement.calls
-        self.operands: list[tuple[object, float]] = []
-        """Those of operations that have yet to run, each with `rest_s` as it was then."""
+        self.operands: list[tuple[object, float, int]] = []
+        """Those of operations that have yet to run, with `rest_s` and `steps` as they were then."""
         self.rest_s = self.cost_s = self._operations_s = 0.0
         """Its time so far outside operations, and the time that inspecting has added."""
-        self.count = 0
+        self.count = self.entered = 0
+        """The probes that it has met, and the watched functions that it has called."""
         self._inputs: set[Operand] = set()
         self._results: list[Operand] = []
 
-    def add(self, place: int, work: ArrayWork | None, seconds: float) -> None:
+    @property
+    def steps(self) -> int:
+        return self.count + self.entered
+
+    def add(self, place: int, work: ArrayWork | None, seconds: float, is_watched: bool) -> None:
+        """`is_watched` says that watched code ran inside the operation."""
         statement, weight = self.statement, self._weight
         self.rest_s -= seconds
         self._operations_s += seconds
-        if work is None:
-            statement.unknown_s += weight * max(0, seconds - _TRIVIAL_S)
+        for start, end in (each.span for each in work.arrays) if work else ():
+            if end - start >= SPAN_BYTES:
+                statement.spans.add((start // SPAN_BYTES, end // SPAN_BYTES))
+        if work is None or work.family == "other":
+            statement.unknown_s += (unknown_s := weight * max(0, seconds - _TRIVIAL_S))
+            statement.returning_s += unknown_s if is_watched else 0
             statement.may_launch |= seconds > _TRIVIAL_S and statement.calls > 1
+            if work:
+                self._count(statement.others, place, work, seconds)
             return
-        moved = work.bytes
-        key = place, work.name, moved.bit_length()
-        totals = statement.operations.get(key) or statement.operations.setdefault(key, Totals(work))
-        totals.count += weight
-        totals.seconds += weight * seconds
-        totals.bytes += weight * moved
-        totals.flops += weight * work.flops
+        moved = self._count(statement.operations, place, work, seconds)
         if work.family == "element":
             statement.needed_bytes += weight * moved
             return
@@ -115,6 +128,16 @@ class Inspection:
         for temporary in used:
             self._results.remove(temporary)
         self._results += work.writes
+
+    def _count(self, kept: dict[tuple, Totals], place: int, work: ArrayWork, seconds: float) -> int:
+        moved, weight = work.bytes, self._weight
+        key = place, work.name, moved.bit_length(), elements_in(work.given)
+        totals = kept.get(key) or kept.setdefault(key, Totals(work))
+        totals.count += weight
+        totals.seconds += weight * seconds
+        totals.bytes += weight * moved
+        totals.flops += weight * work.flops
+        return moved
 
     def add_counters(self, before: tuple[float, ...], after: tuple[float, ...]) -> None:
         triples = zip(self.statement.counters, before, after, strict=True)
@@ -145,3 +168,7 @@ class Recording:
     texts: dict[str, str]
     """The source of each file."""
     notes: tuple[str, ...] = ()
+    grown_bytes: int = 0
+    """How far the process's highest use of memory rose meanwhile, where the system says."""
+    crossing: tuple[int, int] = (0, 0)
+    """For one call, the bytes of the arrays that it was given, and of those that it returned."""

@@ -5,6 +5,7 @@ has work, and the host's while it has none, so the intervals add up to the time 
 """
 
 import ctypes
+import os
 from collections import defaultdict, deque
 from ctypes import byref, c_float, c_int, c_void_p
 from time import perf_counter
@@ -20,7 +21,7 @@ _JITTER_S = 3e-6
 
 
 def load_driver() -> ctypes.CDLL:
-    return ctypes.CDLL("libcuda.so.1")
+    return ctypes.CDLL("nvcuda.dll" if os.name == "nt" else "libcuda.so.1")
 
 
 class Timeline:
