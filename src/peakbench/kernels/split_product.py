@@ -105,7 +105,7 @@ def keeps_precision(a: Array, b: Array) -> bool:
 
     def holds(rows: Array, others: Array) -> bool:
         sums = ((sizes.sum(1), lost.sum(1)) for sizes, lost in _sizes_and_losses(others))
-        weights, lost_weights = (sum(each)[..., None] for each in zip(*sums, strict=True))
+        weights, lost_weights = (np.expand_dims(sum(each), -1) for each in zip(*sums, strict=True))
         allowed = _ROUNDING * weights - lost_weights
         blocks = _sizes_and_losses(rows)
         return all((lost @ weights <= sizes @ allowed).all() for sizes, lost in blocks)

@@ -15,10 +15,12 @@ from peakbench.checking.checker import Checker
 from peakbench.checking.repeats import RepeatCheck, repeat_check
 from peakbench.checking.steps import WrongAnswerError
 from peakbench.checking.workload_reference import WorkloadReference
+from peakbench.errors import Unsupported
 from peakbench.hardware.nvml import Sensors
 from peakbench.measuring.round_trips import round_trips
 from peakbench.model.library import Library
 from peakbench.model.problem import Inputs, Problem
+from peakbench.model.program_library import ProgramLibrary
 from peakbench.model.series import Method
 from peakbench.model.variant import Variant
 from peakbench.profiling.prepared import PreparedCall
@@ -64,6 +66,10 @@ class Trial:
     def run(self, method: Method, sensors: Sensors | None, briefly: bool = False) -> Outcome:
         """`briefly` is for a case that has passed before: its answers are only watched."""
         began, library = perf_counter(), self._library
+        # This process reaches neither a program's GPU cache nor, but through a pipe, its arrays.
+        in_program = isinstance(library, ProgramLibrary)
+        if in_program and library.device == "gpu" and method.cache == "cold":
+            raise Unsupported("a program on the GPU is timed with cache=warm only")
         ready = VariantCall(self._problem, library, self._variant)
         # An idle GPU changes its clocks, and a cold call is followed by further ones.
         may_ride = sensors is None and method.cache == "warm"
@@ -91,7 +97,7 @@ class Trial:
         except WrongAnswerError as wrong:
             return Outcome(wrong.check, checked=tally.checked)
         trips = {}
-        if sensors is not None and self._variant.data == "resident":
+        if sensors is not None and self._variant.data == "resident" and not in_program:
             trips = round_trips(ready, right.downloaded, method.budget if self._searching else None)
         checker.following.settle_suspects(self._afresh)
         tally.remarks += ready.remarks

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from peakbench.errors import quoted
+from peakbench.errors import Unsupported, quoted
 from peakbench.hardware.cpu import out_of_memory_kills
 from peakbench.hardware.processes import (
     KILLED_FOR_MEMORY,
@@ -62,6 +62,8 @@ class Program:
             return rest
         if status == "out_of_memory":
             raise MemoryError(f"{self._name}: {rest}")
+        if status == "unsupported":
+            raise Unsupported(rest)
         if status == "error":
             raise ProgramError(rest)
         raise ProgramError(

@@ -1,6 +1,7 @@
 """A library in another language: its arrays and its clock are in a program of its own."""
 
 import hashlib
+import math
 import os
 import shutil
 from collections.abc import Sequence
@@ -14,6 +15,7 @@ import numpy as np
 from peakbench.arrays.adapter import Region
 from peakbench.arrays.host import Array, ArraySpec, aligned_empty, spec_of
 from peakbench.errors import quoted
+from peakbench.hardware.cuda import visible_gpus
 from peakbench.model.library import Library
 from peakbench.model.program import Program, ProgramError
 from peakbench.model.variant import SelfTimedCall, Task
@@ -33,20 +35,23 @@ class ProgramArray(NamedTuple):
 
 
 class ProgramLibrary(Library):
-    """Subclasses set `name` and `command`. Their variants return `prepare(task, ...)`."""
+    """Subclasses set `name` and `command`. Their variants return `prepare(task, ...)`.
+
+    With `device = "gpu"`, the program inherits a CUDA_VISIBLE_DEVICES that shows only its GPU.
+    """
 
     command: ClassVar[Sequence[str | Path]] = ()
     install = "build its program"
     copies_to_host = True
 
     def __init__(self, threads: int) -> None:
-        if self.device != "cpu":
-            raise ValueError("a program can be timed on the CPU only")
         super().__init__(threads)
         self.program = Program(self.name, self.command, os.environ | self.variables())
         granted, _, self._build = self.program.ask("open", threads).partition(" ")
         self._granted = int(granted)
         self._names = (f"array{number}" for number in count(1))
+        if self.device == "gpu":
+            self._check_gpu()
 
     @classmethod
     def versions(cls) -> dict[str, str | None]:
@@ -94,12 +99,21 @@ class ProgramLibrary(Library):
         host[...] = self.to_host(array)
 
     def fill(self, array: Array, region: Region, value: float) -> None:
+        if self.device == "gpu" and region is ... and math.isnan(value):
+            self.program.ask("spoil", array.name)
+            return
         host = self.to_host(array)
         host[region] = value
         self.upload(host, array)
 
     def reset(self) -> None:
         self.program.ask("reset")
+
+    def _check_gpu(self) -> None:
+        """Its rows get one GPU's peaks and sensors, so it must run on that one."""
+        used, meant = self.program.ask("gpu"), visible_gpus()[0].pci_id
+        if used.lower() != meant.lower():
+            raise ProgramError(f"{self.name} runs on the GPU at {quoted(used)}, not at '{meant}'")
 
 
 class _ProgramCall(SelfTimedCall):

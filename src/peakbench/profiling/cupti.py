@@ -7,7 +7,7 @@ kernel's name past the kernel's life, and gives it to one that cuFFT later loads
 
 import ctypes
 import struct
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from ctypes import POINTER, byref, c_char_p, c_int, c_size_t, c_uint32, c_void_p
 from dataclasses import replace
@@ -22,7 +22,7 @@ from peakbench.timing.timer import Function
 
 NO_TRACE = "The GPU's kernels could not be listed"
 # Values of CUpti_ActivityKind, CUptiResult and CUpti_ActivityFlag.
-_COPY, _FILL, _KERNEL, _PEER_COPY = _KINDS = 1, 2, 10, 22
+_COPY, _FILL, _KERNEL, _PEER_COPY = KINDS = 1, 2, 10, 22
 _NO_MORE_RECORDS, _OTHER_SUBSCRIBER = 12, 39
 _FORCED = 1
 # The fields that are read lie at these offsets in every release from 12.0 to 13.5, and the tests
@@ -34,6 +34,7 @@ _FORCED = 1
 _KIND = struct.Struct("I")
 _KERNEL_FIELDS = struct.Struct("6x H 8x 2Q 20x 3i 3i 2i 20x P")
 _COPY_FIELDS = struct.Struct("4x 3B x 3Q")
+RECORD_BYTES = max(_KERNEL_FIELDS.size, _COPY_FIELDS.size)
 _DIRECTIONS = {1: "upload", 3: "upload", 2: "download", 4: "download"}
 _HOST_MEMORY = {1: "pageable", 2: "pinned"}
 # Values of CUPTI_API_VERSION: the first release after 13, and 12.6.
@@ -45,6 +46,9 @@ _MOST_CALLS, _ENOUGH_S = 3, 0.5
 _Request = ctypes.CFUNCTYPE(None, POINTER(c_void_p), POINTER(c_size_t), POINTER(c_size_t))
 _Complete = ctypes.CFUNCTYPE(None, c_void_p, c_uint32, c_void_p, c_size_t, c_size_t)
 _NEVER_CALLED = ctypes.CFUNCTYPE(None)(lambda: None)
+
+Launch = tuple[int, int, Activity]
+"""With its start and end, in nanoseconds."""
 
 
 class TraceError(Exception):
@@ -116,22 +120,9 @@ class Tracer:
                 del self._buffers[self._free.pop()]
 
     def _recorded(self, call: Function, synchronize: Function) -> list[Activity]:
-        dropped = c_size_t()
-        try:
-            for kind in _KINDS:
-                self._ask("ActivityEnable", kind)
-            call()
-            synchronize()
-        finally:
-            self._cupti.cuptiActivityFlushAll(_FORCED)
-            for kind in _KINDS:
-                self._cupti.cuptiActivityDisable(kind)
-            self._cupti.cuptiActivityGetNumDroppedRecords(None, 0, byref(dropped))
-            filled, self._filled = self._filled, []
-            self._free += [address for address, _ in filled]
-        if dropped.value:
-            raise TraceError(f"CUPTI had no room for {dropped.value:,} of the call's launches")
-        found = [each for buffer in filled for each in self._records_in(*buffer)]
+        found, dropped = self._collected(call, synchronize)
+        if dropped:
+            raise TraceError(f"CUPTI had no room for {dropped:,} of the call's launches")
         if not all(0 < start <= end for start, end, _ in found):
             raise TraceError("CUPTI could not time some of the call's launches")
         found.sort(key=lambda each: each[0])
@@ -140,13 +131,29 @@ class Tracer:
             for start, end, activity in found
         ]
 
-    def _records_in(self, address: int, size: int) -> Iterator[tuple[int, int, Activity]]:
+    def _collected(self, call: Function, synchronize: Function) -> tuple[list[Launch], int]:
+        """With the number for which there was no room."""
+        dropped = c_size_t()
+        try:
+            for kind in KINDS:
+                self._ask("ActivityEnable", kind)
+            call()
+            synchronize()
+        finally:
+            self._cupti.cuptiActivityFlushAll(_FORCED)
+            for kind in KINDS:
+                self._cupti.cuptiActivityDisable(kind)
+            self._cupti.cuptiActivityGetNumDroppedRecords(None, 0, byref(dropped))
+            filled, self._filled = self._filled, []
+            self._free += [address for address, _ in filled]
+        records = (each for buffer in filled for each in self._records_in(*buffer))
+        return launches_in(records, ctypes.string_at), dropped.value
+
+    def _records_in(self, address: int, size: int) -> Iterator[c_void_p]:
         record = c_void_p()
         buffer = c_void_p(address), c_size_t(size), byref(record)
         while size and self._ask("ActivityGetNextRecord", *buffer) != _NO_MORE_RECORDS:
-            (kind,) = _fields(record, _KIND)
-            if kind in _KINDS:
-                yield _kernel(record) if kind == _KERNEL else _copy(record, kind)
+            yield record
 
     def _lend(self, address: Any, size: Any, most_records: Any) -> None:
         if not self._free and len(self._buffers) < _MOST_BUFFERS:
@@ -174,14 +181,24 @@ _TRACERS: list[Tracer] = []
 """CUPTI may call back for as long as the process lives, so no tracer is ever freed."""
 
 
-def _kernel(record: c_void_p) -> tuple[int, int, Activity]:
+def launches_in(records: Iterable[c_void_p], text_at: Callable[[int], bytes]) -> list[Launch]:
+    """`text_at` reads a kernel's name, in the process that made the records."""
+    found = []
+    for record in records:
+        (kind,) = _fields(record, _KIND)
+        if kind in KINDS:
+            found.append(_kernel(record, text_at) if kind == _KERNEL else _copy(record, kind))
+    return found
+
+
+def _kernel(record: c_void_p, text_at: Callable[[int], bytes]) -> Launch:
     registers, start, end, *shape, static, dynamic, name = _fields(record, _KERNEL_FIELDS)
-    shown = short_name(ctypes.string_at(name)) if name else "kernel"
+    shown = short_name(text_at(name)) if name else "kernel"
     grid, block = tuple(shape[:3]), tuple(shape[3:])
     return start, end, Activity("kernel", shown, 0, 0, grid, block, registers, static + dynamic)
 
 
-def _copy(record: c_void_p, kind: int) -> tuple[int, int, Activity]:
+def _copy(record: c_void_p, kind: int) -> Launch:
     direction, source, target, size, start, end = _fields(record, _COPY_FIELDS)
     what: Any = "fill" if kind == _FILL else _DIRECTIONS.get(direction, "copy")
     name = what

@@ -208,6 +208,9 @@ def steady_timing(
         timing.flags = [flag for flag, raised in flags.items() if raised]
         if gpu:
             add_sensors(timing, gpu)
+        if gpu and isinstance(call, SelfTimedCall):
+            timing.device_method = "unseen"
+        elif gpu:
             add_device_time(timing, call, median(stopwatch.enqueue_s[-len(seconds) :]), before)
         return timing
 

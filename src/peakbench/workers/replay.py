@@ -13,9 +13,11 @@ from peakbench.hardware.cuda import gpus_in_use
 from peakbench.model.choice import chosen
 from peakbench.model.precision import PRECISIONS
 from peakbench.model.problem import Problem
+from peakbench.model.program_library import ProgramLibrary
 from peakbench.model.registry import Registry
 from peakbench.model.size import parse_size
 from peakbench.profiling.cupti import TraceError, Tracer
+from peakbench.profiling.program_trace import ProgramTracer
 from peakbench.timing.eviction import gpu_evictor
 from peakbench.timing.timer import Function
 from peakbench.workers.messages import CaseName, Failure, Open, Opened, Trace, Traced, decoded
@@ -110,7 +112,11 @@ def _trace_requested() -> None:
         return failure(error)
 
     try:
-        replay, tracer = _opened(opening), Tracer(expendable=True)
+        replay = _opened(opening)
+        if isinstance(replay.library, ProgramLibrary):
+            tracer: Tracer = ProgramTracer(replay.library.program)
+        else:
+            tracer = Tracer(expendable=True)
     except Exception as error:
         channel.send(failure(error))
         return
