@@ -71,6 +71,7 @@ TRUTH = {
     "diff_y": ("700x500", lambda b: b[1:] - b[:-1]),
     "laplace": ("9x200x300", laplace),
     "heat": ("9x20x30", heat),
+    "operation": ("700x500", lambda a: 1.5 * a),
     "launch": ("70x50", lambda a: a + np.cos(25)),
 }
 FEWER_BITS = {"fp64": 24, "fp32": 11, "tf32": 8, "fp16": 8, "bf16": 4, "fp8": 3}
