@@ -21,7 +21,7 @@ suited_cuda12 := $(if $(filter torch torch-cuda,$(asked)),torch-cuda12) \
 suited_cuda13 := $(if $(filter torch torch-cuda,$(asked)),torch-cuda13) $(asked)
 extras := $(sort $(cuda) $(or $(suited_$(cuda)),$(asked)))
 # The stamp that marks the environment as holding these extras.
-installed = .venv/installed-$(subst $(space),$(comma),$(strip $(1) $(extras)))
+installed = .venv/installed-$(subst $(space),$(comma),$(sort $(1) $(extras)))
 
 .PHONY: run test lint docs
 .PRECIOUS: .venv/installed-%

@@ -46,6 +46,14 @@ def user_cache(tmp_path_factory):
         yield
 
 
+@pytest.fixture(scope="session", autouse=True)
+def resting_pools():
+    """OpenBLAS's threads would spin for a tenth of a second in every process that a test starts."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("OPENBLAS_THREAD_TIMEOUT", "10")
+        yield
+
+
 @pytest.fixture
 def folder(tmp_path, monkeypatch):
     """An empty working folder, with a lock of its own so that tests need not queue."""

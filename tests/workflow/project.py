@@ -9,6 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 
 import psutil
+from workflow.forked import Forked
 
 ROOT = Path(__file__).parents[2]
 SNAKEMAKE = [sys.executable, "-m", "snakemake", "--snakefile", str(ROOT / "Snakefile")]
@@ -115,15 +116,19 @@ class Project:
     def start(self, *words, command=PEAKBENCH, config="tiny.yaml"):
         """The process gets a session of its own, as a terminal's job gets a group."""
         output = self.temporary / f"output-{len(self._started)}.txt"
+        line = [*self.prefix, *command, "--configfile", config, *words]
         with output.open("w") as file:
-            process = subprocess.Popen(
-                [*self.prefix, *command, "--configfile", config, *words],
-                cwd=self.folder,
-                env=self.variables,
-                stdout=file,
-                stderr=subprocess.STDOUT,
-                start_new_session=True,
-            )
+            if command is PEAKBENCH and not self.prefix:
+                process = Forked(line, self.folder, self.variables, output)
+            else:
+                process = subprocess.Popen(
+                    line,
+                    cwd=self.folder,
+                    env=self.variables,
+                    stdout=file,
+                    stderr=subprocess.STDOUT,
+                    start_new_session=True,
+                )
         process.said = output.read_text
         self._started.append(process)
         return process
