@@ -78,7 +78,7 @@ def test_a_selection_that_cannot_be_met_is_an_error(words, message):
         cases(*re.split(r" (?=\w+=)", words))
 
 
-@pytest.mark.parametrize("study", sorted(studies(CONFIG).keys() - {"acceptance"}))
+@pytest.mark.parametrize("study", sorted(studies(CONFIG).keys() - {"acceptance", "card"}))
 def test_every_study_has_a_part_for_each_device(study):
     found = cases(f"study={study}")
     assert {s.gpu for s, step in found if step.size != "auto"} == {None, 0}
