@@ -1,5 +1,6 @@
 """The split product against the plain one, and the inputs that it must refuse."""
 
+import host_cupy
 import numpy as np
 import pytest
 from hypothesis import example, given, settings
@@ -7,8 +8,7 @@ from hypothesis import strategies as st
 
 from peakbench import Unsupported
 from peakbench.hardware.cuda import visible_gpus
-from peakbench.kernels import split_matmul, split_product
-from peakbench.kernels.split_product import keeps_precision
+from peakbench.kernels import split_matmul, split_range
 
 EXTENTS = st.integers(1, 600)
 
@@ -77,8 +77,16 @@ def test_zeros_and_the_ends_of_the_range():
     assert worst_error(answer[1:], a[1:], b) < 1e-6
 
 
+@pytest.fixture
+def keeps_precision(monkeypatch):
+    """Its kernels run on the CPU."""
+    cupy = host_cupy.stand_in(monkeypatch)
+    monkeypatch.setattr(split_range, "_kernel", split_range._kernel.__wrapped__)
+    return lambda a, b: split_range.keeps_precision(cupy.asarray(a), cupy.asarray(b))
+
+
 @pytest.mark.parametrize("batch", [(), (3,)])
-def test_it_takes_rows_and_columns_of_any_scale(batch):
+def test_it_takes_rows_and_columns_of_any_scale(batch, keeps_precision):
     a, b = operands(700, 20, 500, batch, spread=60)
     a[..., 0, :], b[..., 1] = 0, 0
     a[..., 2, 3] = 1e-44
@@ -87,10 +95,19 @@ def test_it_takes_rows_and_columns_of_any_scale(batch):
 
 
 @pytest.mark.parametrize("batch", [(), (3,)])
-def test_it_refuses_inputs_whose_small_values_count(batch, monkeypatch):
-    monkeypatch.setattr(split_product, "_CHECKED_AT_ONCE", 300)
+def test_it_refuses_inputs_whose_small_values_count(batch, keeps_precision):
     a, b = operands(30, 20, 50, batch)
     a[..., 7, 0], b[..., 0, :] = 1e9, 0
+    assert not keeps_precision(a, b)
+    assert not keeps_precision(b.mT, a.mT)
+
+
+@pytest.mark.parametrize("value", [1e9, np.inf, np.nan])
+def test_one_value_at_the_very_end_of_a_batch_is_seen(value, keeps_precision):
+    a, b = operands(131, 67, 70, (2,))
+    b[-1, -1] = 0
+    assert keeps_precision(a, b)
+    a[-1, -1, -1] = value
     assert not keeps_precision(a, b)
     assert not keeps_precision(b.mT, a.mT)
 

@@ -1,7 +1,7 @@
 """An fp32 matrix product as three fp16 products on Hopper's tensor units."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import lru_cache
 from tempfile import NamedTemporaryFile
 from typing import Any
@@ -12,21 +12,18 @@ from peakbench.arrays.host import Array
 from peakbench.errors import Unsupported
 from peakbench.kernels.checks import check_array, output
 from peakbench.kernels.compiling import FOLDER, blocks_for, cuda_source
+from peakbench.kernels.split_range import keeps_precision
 
 SOURCES = (FOLDER / "split_operands.cu", FOLDER / "split_product.cu")
 _TILE, _SLAB_DEPTH, _SLAB_BYTES = 128, 32, 128 * 128
 _RUN, _STAGES = 4, 4
-# Two fp16 halves keep 22 bits of a value, but nothing under this share of the largest in its row.
-_ROUNDING, _FLOOR = 2.0**-22, 2.0**-39
-# The check of the range widens so many values at a time.
-_CHECKED_AT_ONCE = 2**24
 _FLOAT32 = (np.dtype(np.float32),)
 
 
 def split_matmul(a: Array, b: Array, out: Array = None, *, check_range: bool = True) -> Array:
     """a @ b for float32 matrices or equal batches of them, either of which may be transposed.
 
-    It refuses values whose range would cost digits. That check takes several passes and waits for
+    It refuses values whose range would cost digits. That check takes three passes and waits for
     the GPU, so turn it off for values like those that have passed.
     """
     a_along_k, b_along_k = not _is_transposed("a", a), _is_transposed("b", b)
@@ -97,31 +94,6 @@ def _prepared(
         multiply((batch * a_tiles * b_tiles // 2,), (384,), (halves, tops, out), shared_mem=shared)
 
     return call
-
-
-def keeps_precision(a: Array, b: Array) -> bool:
-    """Whether, in every row and column of |a| @ |b|, what splitting drops is within rounding."""
-    operands = [x.reshape(-1, *x.shape[-2:]) for x in (a, b.swapaxes(-1, -2))]
-
-    def holds(rows: Array, others: Array) -> bool:
-        sums = ((sizes.sum(1), lost.sum(1)) for sizes, lost in _sizes_and_losses(others))
-        weights, lost_weights = (np.expand_dims(sum(each), -1) for each in zip(*sums, strict=True))
-        allowed = _ROUNDING * weights - lost_weights
-        blocks = _sizes_and_losses(rows)
-        return all((lost @ weights <= sizes @ allowed).all() for sizes, lost in blocks)
-
-    return holds(*operands) and holds(*reversed(operands))
-
-
-def _sizes_and_losses(rows: Array) -> Iterator[tuple[Array, Array]]:
-    """For a block of each matrix's rows at a time: |value|, and what splitting may drop of it."""
-    step = max(1, _CHECKED_AT_ONCE // rows[:, 0].size)
-    for start in range(0, rows.shape[1], step):
-        block = rows[:, start : start + step]
-        # CuPy would read a subnormal number as 0, but its bits are its multiple of 2^-149.
-        bits = block.view(np.int32) & 0x7FFFFFFF
-        sizes = np.where(bits < 2**23, bits * 2.0**-149, abs(block))
-        yield sizes, np.minimum(sizes, _FLOOR * sizes.max(-1, keepdims=True))
 
 
 def _compiled(**constants: int) -> list[Any]:
