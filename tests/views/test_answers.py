@@ -1,12 +1,12 @@
-"""The one answer to each choice, its remedy, and the charts as files."""
+"""The one answer to each choice, its alternative, and the charts as files."""
 
 import pytest
 from stored_runs import record, write_run
 
 from peakbench.cli import main
+from peakbench.views.alternatives import alternatives
 from peakbench.views.answers import choices
 from peakbench.views.figures import files
-from peakbench.views.remedies import remedies
 
 
 def at(size, time_s=1e-3, **more):
@@ -48,16 +48,16 @@ def test_a_faster_library_that_was_skipped_is_said_beside_the_winner(analysed, e
     assert ("may be the fastest on the CPU: it beat NumPy" in doubt) == warned
 
 
-def test_a_remedy_shows_only_code_that_runs_and_says_what_is_faster_still(analysed):
+def test_an_alternative_shows_only_code_that_runs_and_says_what_is_faster_still(analysed):
     times = {("numpy", "roll"): 8e-3, ("numpy", "slices"): 4e-3, ("numba", "fused-steps"): 1e-3}
     cases = [
         record(time_s, workload="heat", library=library, variant=name, ordinary=name == "roll")
         for (library, name), time_s in times.items()
     ]
-    [remedy] = remedies(analysed(cases).rows)
-    assert [row.variant for row in remedy.shown] == ["roll", "slices"]
-    assert remedy.text.startswith("Numba with several steps a pass is 8.00× as fast as NumPy")
-    assert remedy.text.endswith("NumPy with array slices, is 2.00× as fast.")
+    [alternative] = alternatives(analysed(cases).rows)
+    assert [row.variant for row in alternative.shown] == ["roll", "slices"]
+    assert alternative.text.startswith("Numba with several steps a pass is 8.00× as fast as NumPy")
+    assert alternative.text.endswith("NumPy with array slices, is 2.00× as fast.")
 
 
 def test_a_lead_that_is_unclear_is_still_stated(analysed):
@@ -98,4 +98,4 @@ def test_cards_that_tie_are_counted_and_a_slow_card_is_not_blamed_on_code(analys
     cases.append(at(9, 5e-3, device="gpu", gpu=3, variant="allocating", ordinary=True))
     analysis = analysed(cases)
     assert choices(analysis)[0].answers[""].verdict.endswith("1.00 ms, about as long as 2 others.")
-    assert [[row.gpu for row in each.shown] for each in remedies(analysis.rows)] == [[0]]
+    assert [[row.gpu for row in each.shown] for each in alternatives(analysis.rows)] == [[0]]

@@ -154,7 +154,7 @@ def test_by_keyboard_from_the_first_screen_to_a_shared_address(visit, default): 
     verdict = page.inner_text("#said")
     page.reload()
     assert page.inner_text("#said") == verdict
-    page.locator("#remedies .block button", has_text="Copy").nth(1).press("Enter")
+    page.locator("#alternatives .block button", has_text="Copy").nth(1).press("Enter")
     page.wait_for_selector("text=Copied")
     assert page.evaluate("navigator.clipboard.readText()").endswith("answer = run()\n")
     assert "cp.RawKernel" in page.evaluate("navigator.clipboard.readText()")
@@ -256,7 +256,7 @@ def test_details_leave_the_choice_and_the_table_alone(at):
 def test_what_to_write_instead_of_one_library_is_faster(at):
     page = at("laplace", "2048x2048", "fp32", "numpy")
     assert page.inner_text("#instead h2") == "What to write instead"
-    assert page.locator("#remedies .block span").all_inner_texts() == [
+    assert page.locator("#alternatives .block span").all_inner_texts() == [
         "NumPy with array slices: 30.6 ms",
         "Numba with a parallel loop: 256 µs",
     ]

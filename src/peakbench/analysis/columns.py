@@ -39,7 +39,7 @@ MEANINGS = {
     "stopped samples repeats": "Whether sampling `converged` or ran out of `budget`, and how many "
     "samples and processes there were.",
     "device_method": "How `device_s` was taken: in a `graph` or a `queue`. There is none if the "
-    "call `synchronises`, or works `unseen` on a stream of its own.",
+    "call `synchronises`, or works `unseen` on a stream or in a program of its own.",
     "busy_cpus": "How many CPUs the calls kept busy.",
     "clock_mhz memory_clock_mhz power_w temperature_c utilisation throttle_reasons": "The GPU's "
     "sensors while it was timed.",

@@ -12,10 +12,10 @@ from peakbench.analysis.rows import Row
 from peakbench.analysis.table import Results
 from peakbench.analysis.timeline import closed_up
 from peakbench.model.evidence import Activity
+from peakbench.views.alternatives import Alternative, alternatives
 from peakbench.views.answers import MenuChoice
 from peakbench.views.nsight import nsight_systems_command
 from peakbench.views.plain_code import plain_code, script
-from peakbench.views.remedies import Remedy, remedies
 
 WORDED = ("label", "series", "shape", "glyph", "text", "value")
 """The fields of a mark that are stored by number."""
@@ -95,16 +95,16 @@ class PageData:
             "best": [row.index for row in answer.best],
             "said": list(map(self._kept, (answer.verdict, *answer.lines))),
             "doubts": list(map(self._kept, answer.doubts)),
-            "remedies": list(map(self._remedy, remedies(rivals, library))),
+            "alternatives": list(map(self._alternative, alternatives(rivals, library))),
         }
 
-    def _remedy(self, remedy: Remedy) -> dict[str, Any]:
+    def _alternative(self, alternative: Alternative) -> dict[str, Any]:
         return {
-            "heading": self._kept(remedy.heading),
-            "text": self._kept(remedy.text),
-            "faster": remedy.is_faster,
-            "forms": [[row.index, self._paragraphs(plain_code(row))] for row in remedy.shown],
-            "script": self._paragraphs(script(remedy.shown)) if remedy.shown else None,
+            "heading": self._kept(alternative.heading),
+            "text": self._kept(alternative.text),
+            "faster": alternative.is_faster,
+            "forms": [[row.index, self._paragraphs(plain_code(row))] for row in alternative.shown],
+            "script": self._paragraphs(script(alternative.shown)) if alternative.shown else None,
         }
 
     def _explanation(self, row: Row) -> dict[str, Any]:

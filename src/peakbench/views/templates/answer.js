@@ -11,7 +11,7 @@ const paragraph = (number, className = "") => classed("p", className, text(numbe
 const codeOf = (index) => text(data.cases[index].code);
 const deviceOf = (index) => cell("device", index).toUpperCase();
 
-function showAnswer({ said: [verdict, ...lines], doubts, best, remedies }) {
+function showAnswer({ said: [verdict, ...lines], doubts, best, alternatives }) {
   byId("said").replaceChildren(
     element("h2", {}, element("small", {}, `${inWords(current())}: `), text(verdict)),
     ...lines.map((line) => paragraph(line)),
@@ -21,12 +21,12 @@ function showAnswer({ said: [verdict, ...lines], doubts, best, remedies }) {
   // Why a ratio is unclear is said once, below the first part that has one.
   const isUnclear = (line) => text(line).includes(data.unclear);
   byId("unclear").hidden = ![verdict, ...lines].some(isUnclear);
-  byId("unclear-gain").hidden = !byId("unclear").hidden || !remedies.some((each) => isUnclear(each.text));
-  byId("instead").hidden = remedies.length === 0;
-  byId("instead").firstElementChild.textContent = remedies.some((each) => each.faster)
+  byId("unclear-gain").hidden = !byId("unclear").hidden || !alternatives.some((each) => isUnclear(each.text));
+  byId("instead").hidden = alternatives.length === 0;
+  byId("instead").firstElementChild.textContent = alternatives.some((each) => each.faster)
     ? "What to write instead"
     : "The fastest code";
-  byId("remedies").replaceChildren(...remedies.map(remedy));
+  byId("alternatives").replaceChildren(...alternatives.map(alternative));
 }
 
 function bestOn(index) {
@@ -106,8 +106,8 @@ function bars(timeline) {
   return element("div", {}, element("p", {}, timeline.text), list);
 }
 
-function remedy({ heading, text: sentence, forms, script }) {
-  const made = classed("div", `remedy forms-${forms.length}`, element("h3", {}, text(heading)), paragraph(sentence));
+function alternative({ heading, text: sentence, forms, script }) {
+  const made = classed("div", `alternative forms-${forms.length}`, element("h3", {}, text(heading)), paragraph(sentence));
   if (forms.length > 1)
     made.lastChild.append(" ", element("a", { href: `#case=${forms[0][0]}&why` }, "Why is that one slower?"));
   if (!script) return made;

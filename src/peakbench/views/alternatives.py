@@ -9,7 +9,7 @@ from peakbench.views.plain_code import plain_code
 
 
 @dataclass(frozen=True)
-class Remedy:
+class Alternative:
     heading: str
     text: str
     shown: list[Row]
@@ -18,7 +18,7 @@ class Remedy:
     """False if nothing beats the code that it shows."""
 
 
-def remedies(rows: list[Row], library: str = "") -> list[Remedy]:
+def alternatives(rows: list[Row], library: str = "") -> list[Alternative]:
     """The rows are sound, and of one size and precision. The GPU comes first.
 
     With `library`, the slow code is that library's, and the fast code may be any other's.
@@ -30,10 +30,12 @@ def remedies(rows: list[Row], library: str = "") -> list[Remedy]:
             ", transfers included" if row.link_bytes else ""
         )
         groups.setdefault(heading, []).append(row)
-    return list(filter(None, (_remedy(heading, each, library) for heading, each in groups.items())))
+    return list(
+        filter(None, (_alternative(heading, each, library) for heading, each in groups.items()))
+    )
 
 
-def _remedy(heading: str, ranked: list[Row], library: str) -> Remedy | None:
+def _alternative(heading: str, ranked: list[Row], library: str) -> Alternative | None:
     own = next((row for row in ranked if library in ("", row.library)), None)
     if own is None:
         return None
@@ -48,7 +50,7 @@ def _remedy(heading: str, ranked: list[Row], library: str) -> Remedy | None:
         text = f"Nothing timed here is clearly faster than {(shown or ranked)[0].code}."
         if len(ranked) == 1:
             text = f"{best.code} is the only code with a result here."
-        return Remedy(heading, text, shown, is_faster=False) if shown else None
+        return Alternative(heading, text, shown, is_faster=False) if shown else None
     slow = min(beaten, key=lambda row: (row.library != best.library, -row.time_s))
     text = f"{best.code} is {_gain(best, slow)} as {slow.code}{doubt(best, slow)}."
     if best.threads != slow.threads:
@@ -64,7 +66,7 @@ def _remedy(heading: str, ranked: list[Row], library: str) -> Remedy | None:
     if fast and fast is not best:
         gain = _gain(fast, slow) + doubt(fast, slow)
         text += f" The fastest that has one, {fast.code}, is {gain}."
-    return Remedy(heading, text, list(filter(plain_code, [slow, fast])) if fast else [])
+    return Alternative(heading, text, list(filter(plain_code, [slow, fast])) if fast else [])
 
 
 def _gain(fast: Row, slow: Row) -> str:
