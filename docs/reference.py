@@ -7,6 +7,7 @@ from collections.abc import Iterable
 
 import peakbench
 from peakbench.analysis import columns
+from peakbench.explaining import estimates
 from peakbench.explaining import lines as line_table
 from peakbench.model.registry import Registry
 from peakbench.model.workload import parameters_of
@@ -49,7 +50,11 @@ that a spreadsheet would take for a formula starts with an apostrophe.
 
 These are the columns of `lines.csv`.
 
-{line_columns}"""
+{line_columns}
+
+With `--gpu`, `estimates.csv` has these.
+
+{estimate_columns}"""
 
 
 def table(headings: str, rows: Iterable[Iterable[str]]) -> str:
@@ -115,6 +120,7 @@ def page() -> str:
         race_options=race_options(),
         race_columns=meanings("Columns", race_table.MEANINGS),
         line_columns=meanings("Columns", line_table.MEANINGS),
+        estimate_columns=meanings("Columns", estimates.MEANINGS),
     )
 
 

@@ -28,12 +28,13 @@ parts:
   - sizes: 1024x1024
     call:
       [add, scalar, slices, sum, sum_slices, sum_rows, sum_columns, var, matvec, stacked, sparse,
-       take, put, mask, interp, sort, sort_rows, bincount, histogram, inv_stack, upload, download]
+       take, put, mask, interp, sort, sort_rows, bincount, histogram, inv_stack, upload, download,
+       pad, repeat, triu, fill_mask, einsum]
   - sizes: 2048x2048
-    call: [take, sort, mask, solve, cholesky]
+    call: [scalar, take, sort, mask, solve, cholesky, download]
   # A reduction's speed depends on its shape.
   - sizes: [262144x4, 32768x64, 8x262144]
-    call: [sum_rows, sum_columns, sum_row_slices, matvec, vecmat]
+    call: [sum_rows, sum_columns, sum_row_slices, matvec, vecmat, einsum]
   - sizes: [128x128, 768x768]
     call: [solve, inv, cholesky, qr, eigh, svd]
   - workloads: gemm

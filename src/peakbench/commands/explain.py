@@ -3,7 +3,6 @@
 import argparse
 import importlib.util
 import json
-import os
 import sys
 import zipfile
 from pathlib import Path
@@ -18,13 +17,23 @@ _LAUNCH = (
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.usage = "%(prog)s [-o FOLDER] [--include PACKAGE] (SCRIPT | -m MODULE) [ARG ...]"
+    parser.usage = (
+        "%(prog)s [-o FOLDER] [--gpu NAME] [--include PACKAGE] (SCRIPT | -m MODULE) [ARG ...]"
+    )
     parser.add_argument(
         "-o",
         "--output",
         type=Path,
         metavar="FOLDER",
         help="where index.html and lines.csv go (default: reports/explain/NAME)",
+    )
+    parser.add_argument(
+        "--gpu",
+        action="append",
+        default=[],
+        metavar="NAME",
+        help="also estimate its time on this card: one that `peakbench list` shows, or the result "
+        "folder of study=card",
     )
     parser.add_argument(
         "--include",
@@ -41,7 +50,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def main(arguments: argparse.Namespace) -> int:
     """This process becomes the program, so that signals and the exit status are its own."""
+    from peakbench.estimating.cards import cards
     from peakbench.explaining.folder import check_folder
+    from peakbench.hardware.processes import become
 
     is_module, words = arguments.m is not None, [*(arguments.m or ()), *arguments.words]
     if words[:1] == ["--"]:
@@ -58,4 +69,5 @@ def main(arguments: argparse.Namespace) -> int:
     folder = arguments.output or Path("reports/explain", words[0] if is_module else script.stem)
     check_folder(folder)
     options = {"module": is_module, "include": arguments.include, "output": str(folder)}
-    os.execv(sys.executable, [sys.executable, "-c", _LAUNCH, json.dumps(options), *words])
+    options["gpu"] = [card.sheet.name for card in cards(arguments.gpu)]
+    become([sys.executable, "-c", _LAUNCH, json.dumps(options), *words])

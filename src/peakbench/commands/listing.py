@@ -1,11 +1,15 @@
-"""Show the workloads, variants, libraries and studies, and what is unavailable here."""
+"""Show the workloads, variants, libraries, studies and cards, and what is unavailable here."""
 
 import argparse
 import textwrap
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 
+from peakbench.analysis import units
+from peakbench.estimating.cards import card
+from peakbench.estimating.sheets import SHEETS
 from peakbench.hardware.cuda import DriverError, visible_gpus
+from peakbench.hardware.rated import tflops_of
 from peakbench.jobs.placement import missing_reason
 from peakbench.model.parameters import Parameter
 from peakbench.model.registry import Registry
@@ -33,7 +37,17 @@ def main(arguments: argparse.Namespace) -> int:
     print("\nStudies")
     for name, path in studies(config).items():
         print(f"  {name:<12} {read_config(path)['question']}")
+    print("\nCards, for `explain --gpu` and estimate=", *_cards(), sep="\n")
     return 0
+
+
+def _cards() -> Iterator[str]:
+    for each in (card(sheet.name) for sheet in SHEETS):
+        sheet = each.sheet
+        peaks = tflops_of(sheet.capability, sheet.multiprocessors, sheet.clock_mhz)["vector"]
+        rates = ", ".join(f"{units.flop_rate(rate)} in {name}" for name, rate in peaks.items())
+        memory = f"{sheet.memory_gib:g} GiB at {units.byte_rate(sheet.gbps)}"
+        yield f"  {sheet.name:<12} {each.source:<9} {sheet.title}: {memory}, {rates}"
 
 
 def _workloads(registry: Registry) -> Iterator[str]:

@@ -2,9 +2,10 @@
 
 import linecache
 import sys
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ import numpy as np
 from peakbench.analysis import units
 from peakbench.arrays.nested import arrays_in
 from peakbench.errors import quoted
+from peakbench.estimating.cards import cards
 from peakbench.explaining.result import Explained
 from peakbench.watching.calls import CallWatcher
 from peakbench.watching.probes import discount_timing, highest_memory_bytes
@@ -21,17 +23,22 @@ from peakbench.watching.unseen import Unseen
 
 
 def explain(
-    function: Callable[..., Any], args: Any = (), kwargs: Mapping[str, Any] | None = None
+    function: Callable[..., Any],
+    args: Any = (),
+    kwargs: Mapping[str, Any] | None = None,
+    gpu: Iterable[str | Path] | str | Path = (),
 ) -> Explained:
     """Call `function(*args, **kwargs)` once, and say where its time goes and why.
 
     It gets the arguments themselves, and no copies. Anything but a tuple or a list is one
-    argument. After Ctrl-C, the result covers what ran.
+    argument. After Ctrl-C, the result covers what ran. `gpu` names the cards to estimate it on,
+    or result folders of `study=card`.
     """
     if not callable(function):
         raise TypeError(f"`explain` takes a function, not {quoted(function)}")
     positional = args if type(args) in (tuple, list) else (args,)
-    return Explained(record(function, positional, kwargs or {}))
+    chosen = cards([gpu] if isinstance(gpu, str | Path) else gpu)
+    return Explained(record(function, positional, kwargs or {}), chosen)
 
 
 def record(

@@ -7,6 +7,7 @@ from peakbench.errors import UserError
 from peakbench.storage.ownership import check_replaceable
 
 _MARKS = {"lines.csv": "file,line,code,calls,time_s", "index.html": 'content="peakbench explain"'}
+_MARKS["estimates.csv"] = "gpu,source,cpu_s,time_s"
 
 
 def check_folder(folder: Path) -> None:

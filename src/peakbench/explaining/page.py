@@ -17,9 +17,17 @@ _LEAST_CHARTED_SHARE = 0.01
 
 
 def render(
-    template: str, title: str, lines: list[Line], notes: list[str], texts: dict[str, str]
+    template: str,
+    title: str,
+    lines: list[Line],
+    notes: list[str],
+    texts: dict[str, str],
+    **sections: Any,
 ) -> str:
-    """Without `texts`, it has no source and no chart, as in a notebook."""
+    """Without `texts`, it has no source and no chart, as in a notebook.
+
+    `sections` are for the templates that it includes.
+    """
     by_file = grouped(lines, "statement.file")
     files = sorted(by_file.keys() & texts, key=lambda file: -sum(e.share for e in by_file[file]))
     sources = [(shown_path(file), _beside(texts[file], by_file[file])) for file in files]
@@ -36,6 +44,7 @@ def render(
         scripts=chart_scripts() if charts else "",
         units=units,
         wording=wording,
+        **sections,
     )
 
 

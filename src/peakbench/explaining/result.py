@@ -1,12 +1,14 @@
 """What `explain` gives: a table, a display, and a folder with a page."""
 
 import os
+from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from peakbench.analysis.table import data_frame, write_csv
-from peakbench.explaining import page, wording
+from peakbench.estimating.cards import Card
+from peakbench.explaining import estimates, page, wording
 from peakbench.explaining.folder import check_folder
 from peakbench.explaining.lines import COLUMNS, lines_of
 from peakbench.storage.files import write_whole
@@ -22,8 +24,9 @@ _TEXTS = ("file", "code", "device", "why")
 class Explained:
     """It shows itself in a notebook, and when printed."""
 
-    def __init__(self, recording: Recording) -> None:
+    def __init__(self, recording: Recording, cards: Sequence[Card] = ()) -> None:
         self._recording = recording
+        self._estimates = estimates.Estimates(recording, cards)
         self._lines, ceilings = lines_of(recording)
         self._notes = [*wording.gpu_notes(self._lines), *recording.notes]
         if any("cpu_load" in each.result.timing.get("flags", ()) for each in ceilings):
@@ -38,19 +41,30 @@ class Explained:
         cells = [each.cells() for each in self._lines]
         return data_frame(cells, COLUMNS, "").astype(dict.fromkeys(numbers, float))
 
+    @cached_property
+    def estimates(self) -> "DataFrame":
+        """A row for each card that was asked about, as in estimates.csv."""
+        return data_frame(self._estimates.cells(), estimates.COLUMNS, "")
+
     def save(self, folder: str | os.PathLike[str]) -> Path:
-        """Write index.html and lines.csv."""
+        """Write index.html and lines.csv, and estimates.csv if cards were asked about."""
         check_folder(folder := Path(folder).expanduser())
         write_csv([each.cells() for each in self._lines], folder / "lines.csv")
+        if cells := self._estimates.cells():
+            write_csv(cells, folder / "estimates.csv")
+        else:  # An earlier run's would pass for this one's.
+            (folder / "estimates.csv").unlink(missing_ok=True)
         html = self._rendered("program.html", self._recording.texts)
         write_whole(folder / "index.html", encodable(html))
         return folder
 
     def __repr__(self) -> str:
-        return wording.text(self._recording.title, self._lines, self._notes)
+        lines = wording.text(self._recording.title, self._lines, self._notes)
+        return "\n\n".join(filter(None, (lines, str(self._estimates))))
 
     def _repr_html_(self) -> str:
         return self._rendered("hot_lines.html", {})
 
     def _rendered(self, template: str, texts: dict[str, str]) -> str:
-        return page.render(template, self._recording.title, self._lines, self._notes, texts)
+        shown = self._recording.title, self._lines, self._notes, texts
+        return page.render(template, *shown, estimates=self._estimates)

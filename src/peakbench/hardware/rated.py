@@ -58,12 +58,18 @@ _LANE_GBITS = {
 
 
 def rated_tflops(gpu: Gpu) -> dict[str, dict[str, float]]:
+    return tflops_of(gpu.capability, gpu.multiprocessors, gpu.clock_mhz, gpu.single_to_double)
+
+
+def tflops_of(
+    capability: str, multiprocessors: int, clock_mhz: float, single_to_double: int = 0
+) -> dict[str, dict[str, float]]:
     """By unit and precision. What is not known is left out, never guessed."""
-    rates = _RATES.get(gpu.capability)
-    if rates is None or not gpu.clock_mhz:
+    rates = _RATES.get(capability)
+    if rates is None or not clock_mhz:
         return {}
     fp64 = rates.fp64
-    if gpu.capability == "3.5" and gpu.single_to_double > 3:
+    if capability == "3.5" and single_to_double > 3:
         fp64 = 8  # The GeForce cards of this architecture.
     units: dict[str, dict[str, int | None]] = {
         "vector": {"fp32": rates.fp32, "fp64": fp64},
@@ -75,7 +81,7 @@ def rated_tflops(gpu: Gpu) -> dict[str, dict[str, float]]:
             "fp8": rates.fp8,
         },
     }
-    scale = 2 * gpu.multiprocessors * gpu.clock_mhz / 1e6
+    scale = 2 * multiprocessors * clock_mhz / 1e6
     return {
         unit: {precision: rate * scale for precision, rate in by_precision.items() if rate}
         for unit, by_precision in units.items()

@@ -64,6 +64,8 @@ class ArrayWork(NamedTuple):
     given: tuple = ()
     """Its operands as they were described: a call's positional ones, or the array and the key."""
     keywords: tuple[tuple[str, Any], ...] = ()
+    made: tuple[Operand, ...] = ()
+    """What it allocated and left untouched."""
 
     @property
     def arrays(self) -> tuple[Operand, ...]:
@@ -129,7 +131,7 @@ def work_of(
     if not (reads or writes) or not is_known((given, result)):
         return None
     if family == "allocation" or (name == "zeros" and writes[0].library == "numpy"):
-        return ArrayWork(name, "allocation")  # Its pages are first touched by a later line.
+        return ArrayWork(name, "allocation", made=writes)  # A later line first touches its pages.
     if family == "fill" or name.endswith("_like"):
         reads = ()
     if any(each.sparse_shape for each in reads):
@@ -178,18 +180,20 @@ def work_of_storing(name: str, array: Any, key: Any, target: Any, value: Any) ->
     )
 
 
+def fft_axes(name: str, dimensions: int, args: tuple, kwargs: dict[str, Any]) -> tuple[int, ...]:
+    axes = kwargs.get("axes", kwargs.get("axis", kwargs.get("dim", (*args, None, None, None)[2])))
+    if axes is None:
+        return {"t": (-1,), "2": (-2, -1), "n": tuple(range(dimensions))}[name[-1]]
+    return (axes,) if isinstance(axes, int) else tuple(axes)
+
+
 def _flops(work: ArrayWork, args: tuple, kwargs: dict[str, Any], is_complex: bool) -> float:
     name, reads = work.name, work.reads
     if work.family == "product":
         return (8 if is_complex else 2) * _multiplications(work, args, kwargs)
     if work.family == "fft":
         signal = reads[0] if name.startswith("r") else work.writes[0]
-        axes: Any = kwargs.get(
-            "axes", kwargs.get("axis", kwargs.get("dim", (*args, None, None)[2]))
-        )
-        if axes is None:
-            axes = {"t": [-1], "2": [-2, -1], "n": [*range(len(signal.shape))]}[name[-1]]
-        length = math.prod(signal.shape[n] for n in ((axes,) if isinstance(axes, int) else axes))
+        length = math.prod(signal.shape[n] for n in fft_axes(name, len(signal.shape), args, kwargs))
         return (2.5 if "r" in name else 5) * signal.size * math.log2(length)
     if name in _CUBES:
         order, solved = reads[0].shape[-1], sum(each.size for each in reads[1:])

@@ -267,7 +267,7 @@ class Place:
         # A list or a dictionary only holds its arrays.
         if self.kind in ("index", "store") and type(callee) is not Operand:
             return None
-        if is_watched and not name.startswith(LIBRARIES):
+        if is_watched and name.partition(".")[0] not in (*LIBRARIES, "builtins"):
             return None
         elements = tuple(each for each in operands if type(each) is not tuple and elements_in(each))
         if not (reads or writes or elements):

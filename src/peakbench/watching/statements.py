@@ -109,7 +109,7 @@ class Inspection:
         statement, weight = self.statement, self._weight
         self.rest_s -= seconds
         self._operations_s += seconds
-        for start, end in (each.span for each in work.arrays) if work else ():
+        for start, end in (each.span for each in work.arrays + work.made) if work else ():
             if end - start >= SPAN_BYTES:
                 statement.spans.add((start // SPAN_BYTES, end // SPAN_BYTES))
         if work is None or work.family == "other":

@@ -1,0 +1,63 @@
+"""What would change an estimate: larger arrays, float32, or fewer and larger operations."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from peakbench.estimating.program import Estimate
+from peakbench.estimating.steps import Step
+
+_FACTORS = [digit * 10**power for power in range(4) for digit in (2, 4, 10)]
+# What one core does at best, for arrays that were too small to time it.
+_CORE_BYTES_PER_S = 2e10
+# A NumPy call takes about this long on no elements at all.
+_CALL_S = 1e-6
+
+
+def winning_size(estimate: Estimate) -> int | None:
+    """How many times as large the arrays must be for the card to win, with as many operations."""
+    for factor in _FACTORS:
+        larger = _changed(estimate, lambda step, factor=factor: step.resized(factor))  # type: ignore[misc]
+        program = replace(
+            larger.program,
+            cpu_s=estimate.program.cpu_s + _added_cpu_s(estimate, factor),
+            memory_bytes=estimate.program.memory_bytes * factor,
+        )
+        if (verdict := replace(larger, program=program).verdict) in ("faster", "too_large"):
+            return factor if verdict == "faster" else None
+    return None
+
+
+def in_single(estimate: Estimate) -> Estimate:
+    def narrowed(step: Step) -> Step:
+        return step if step.is_single else replace(step, is_single=True, bytes=step.bytes / 2)
+
+    return _changed(estimate, narrowed)
+
+
+def batched(estimate: Estimate) -> Estimate:
+    """With the small operations of each place in the code done as one."""
+
+    def joined(step: Step) -> Step:
+        cost = estimate.card.cost(step)
+        if step.count <= 1 or cost.device_s > cost.host_s * estimate.host_pace:
+            return step
+        whole = step.resized(step.count)
+        return replace(whole, count=1, flops=step.flops * step.count)
+
+    return _changed(estimate, joined)
+
+
+def _changed(estimate: Estimate, change: Callable[[Step], Step]) -> Estimate:
+    lines = [line.changed(change) for line in estimate.program.lines]
+    return replace(estimate, program=replace(estimate.program, lines=lines))
+
+
+def _added_cpu_s(estimate: Estimate, factor: int) -> float:
+    added_s = 0.0
+    for line in estimate.program.lines:
+        working = [step for step in line.steps if step.kernels]
+        least_s = sum(s.count * s.bytes / _CORE_BYTES_PER_S for s in working)
+        calls_s = _CALL_S * sum(step.count for step in line.steps)
+        if working:
+            added_s += (factor - 1) * max(line.array_s - calls_s, min(least_s, line.array_s))
+    return added_s

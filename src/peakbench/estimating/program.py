@@ -1,0 +1,209 @@
+"""Estimates a recorded program with its arrays on a card, and CuPy in NumPy's place."""
+
+import math
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+from peakbench.estimating.cards import Card
+from peakbench.estimating.other_calls import kind_of, shown_name
+from peakbench.estimating.steps import Step, one_pass, steps_of, transfer
+from peakbench.estimating.totals import LEVELS, Interval, Total, total_of
+from peakbench.watching.statements import SPAN_BYTES, Recording, Statement, Totals
+
+# What Python itself takes for a statement, or for one operator or call in it, at most.
+_INTERPRETING_S = 5e-7
+# The slowest that the system takes a large array's pages back. CuPy's pool keeps them.
+_FREEING_BYTES_PER_S = 5e9
+# An operation with no model takes from one pass over its arrays to this many, or the CPU's time.
+_MOST_PASSES = 30
+_OUTSIDE_DOUBT = 1.1
+# How much of the idle time overlaps away, at each level: with no wait between steps, and with some.
+_OVERLAP = {False: {0: 0.9, -1: 1, 1: 0.5}, True: {0: 0.5, -1: 1, 1: 0}}
+
+
+@dataclass
+class Ported:
+    """What a statement would do on any card, over all its runs."""
+
+    statement: Statement
+    steps: list[Step] = field(default_factory=list)
+    outside_s: float = 0
+    """Its time outside array work, which stays as it is."""
+    array_s: float = 0
+    """The CPU's time for the operations that have steps."""
+    unmodelled: list[tuple[str, Step, float]] = field(default_factory=list)
+    """Each with one pass over its arrays, and the CPU's time for it."""
+    lacking: list[str] = field(default_factory=list)
+
+    def changed(self, change: Callable[[Step], Step]) -> "Ported":
+        unmodelled = [(name, change(step), seconds) for name, step, seconds in self.unmodelled]
+        return replace(self, steps=list(map(change, self.steps)), unmodelled=unmodelled)
+
+
+@dataclass(frozen=True)
+class Program:
+    lines: list[Ported]
+    cpu_s: float
+    memory_bytes: int
+
+
+@dataclass(frozen=True)
+class Estimate:
+    program: Program
+    card: Card
+    host_pace: float
+    """How many times as long this host takes for a launch as the profile's did."""
+
+    @cached_property
+    def interval(self) -> Interval:
+        return Interval(*(sum(each.time_s for each in self._totals(level)) for level in LEVELS))
+
+    @cached_property
+    def lines(self) -> list[Total]:
+        """In the program's order. Time that overlaps with the card's is left out of the host's."""
+        return self._totals(0)
+
+    @property
+    def verdict(self) -> str:
+        if self.program.memory_bytes > self.card.memory_bytes:
+            return "too_large"
+        return self.interval.verdict(self.program.cpu_s)
+
+    def part_s(self, bound: str) -> float:
+        return sum(each.parts[bound] for each in self.lines)
+
+    def _totals(self, level: int) -> list[Total]:
+        totals = [self._total(line, level) for line in self.program.lines]
+        # Statements that run once follow each other, and those of a loop take turns.
+        for repeats in (False, True):
+            pairs = zip(self.program.lines, totals, strict=True)
+            _overlap([t for line, t in pairs if (line.statement.calls > 1) == repeats], level)
+        return totals
+
+    def _total(self, line: Ported, level: int) -> Total:
+        total = total_of(self.card, line.steps, level, self.host_pace)
+        total.parts.update({"outside": line.outside_s * _OUTSIDE_DOUBT**level})
+        for _, step, cpu_s in line.unmodelled:
+            least_s = total_of(self.card, [step], 0, self.host_pace).time_s
+            most_s = max(cpu_s, _MOST_PASSES * least_s)
+            total.parts.update({"unmodelled": least_s * math.sqrt(most_s / least_s) ** (1 + level)})
+        return total
+
+
+def _overlap(totals: list[Total], level: int) -> None:
+    host_s, device_s = sum(t.host_spare_s for t in totals), sum(t.device_spare_s for t in totals)
+    hidden_s = min(host_s, device_s) * _OVERLAP[any(t.waits for t in totals)][level]
+    for total in totals if hidden_s else ():
+        total.parts.subtract({"launches": hidden_s * total.host_spare_s / host_s})
+
+
+def program_of(recording: Recording) -> Program:
+    lines = list(map(_ported, recording.statements))
+    made_bytes = sum(map(_made_bytes, recording.statements))
+    freeing = list(map(_freeing_s, recording.statements))
+    share = min(1, made_bytes / _FREEING_BYTES_PER_S / (sum(freeing) or 1))
+    for line, seconds in zip(lines, freeing, strict=True):
+        freed_s = min(line.outside_s, share * seconds)
+        line.outside_s, line.array_s = line.outside_s - freed_s, line.array_s + freed_s
+    cpu_s = sum(each.time_s for each in recording.statements)
+    return Program(lines, cpu_s, _memory_bytes(recording, made_bytes))
+
+
+def _ported(statement: Statement) -> Ported:
+    line, per_second = Ported(statement), _per_second(statement)
+    moved_s = 0.0
+    for totals in (*statement.operations.values(), *statement.others.values()):
+        work, count = totals.example, totals.count * statement.scale
+        steps, seconds = steps_of(work), max(0, totals.seconds) * per_second
+        kind = kind_of(work, totals.seconds / totals.count) if work.family == "other" else None
+        if kind in ("host", "lacking"):
+            line.steps += (each.times(count) for each in _trip(totals))
+            line.lacking += [shown_name(work)] if kind == "lacking" else []
+        elif steps is None and kind != "free":
+            step = one_pass(totals.bytes / totals.count).times(count)
+            line.unmodelled.append((shown_name(work), step, seconds))
+            moved_s += seconds
+        elif steps:
+            growth = totals.bytes / totals.count / work.bytes if work.bytes else 1
+            line.steps += (each.resized(growth).times(count) for each in steps)
+            line.array_s += seconds
+    line.outside_s = max(0, statement.time_s - line.array_s - moved_s)
+    if statement.is_cut and line.array_s > moved_s:
+        return _completed(line)
+    return line
+
+
+def _completed(line: Ported) -> Ported:
+    """A long comprehension was seen only at first. The rest of it is taken to be like that."""
+    seen_s = line.statement.time_s - _unseen_s(line.statement)
+    factor = line.statement.time_s / max(seen_s, line.array_s)
+    steps = [replace(each.times(factor), doubt=3 * each.doubt) for each in line.steps]
+    array_s = line.array_s * factor
+    return replace(
+        line,
+        steps=steps,
+        array_s=array_s,
+        outside_s=max(0, line.outside_s + line.array_s - array_s),
+    )
+
+
+def _trip(totals: Totals) -> Iterator[Step]:
+    """The call's time stays as it is, and its arrays go to the host and back."""
+    work = totals.example
+    growth = totals.bytes / totals.count / work.bytes if work.bytes else 1
+    yield from (transfer("download", growth * each.bytes) for each in set(work.reads))
+    yield from (transfer("upload", growth * each.bytes) for each in work.writes)
+    yield Step("wait", count=len(work.given))
+
+
+def _per_second(statement: Statement) -> float:
+    """Takes a time in its inspected runs to one in all of them."""
+    return statement.time_s / statement.inspected_s if statement.inspected_s > 0 else 0
+
+
+def _unseen_s(statement: Statement) -> float:
+    """Its time between its operators and calls."""
+    seen_s = statement.unknown_s + sum(each.seconds for each in statement.operations.values())
+    return max(0, statement.inspected_s - seen_s) * _per_second(statement)
+
+
+def _freeing_s(statement: Statement) -> float:
+    """The most of its time that may have gone to freeing arrays, which no probe sees."""
+    if statement.is_cut or statement.code.startswith(("import ", "from ", "for ", "with ")):
+        return 0
+    interpreting_s = _INTERPRETING_S * (statement.calls + statement.probes * statement.scale)
+    returning_s = statement.returning_s * _per_second(statement)
+    return max(0, _unseen_s(statement) + returning_s - interpreting_s)
+
+
+def _new_bytes(statement: Statement) -> Iterator[tuple[int, float]]:
+    """The size of each array that it makes, and how often."""
+    for totals in (*statement.operations.values(), *statement.others.values()):
+        work = totals.example
+        for each in () if work.in_place else work.writes + work.made:
+            yield each.bytes, totals.count * statement.scale
+
+
+def _made_bytes(statement: Statement) -> float:
+    return sum(size * count for size, count in _new_bytes(statement))
+
+
+def _memory_bytes(recording: Recording, made_bytes: float) -> int:
+    """Freed memory is soon used again, so the addresses that arrays had show how much was held.
+
+    Arrays that pile up in runs which were not inspected show only in the process's growth. CuPy
+    also needs one more temporary, where NumPy would reuse one.
+    """
+    statements = recording.statements
+    seen = SPAN_BYTES * _covered(span for each in statements for span in each.spans)
+    largest = max((size for each in statements for size, _ in _new_bytes(each)), default=0)
+    held = max(seen, recording.crossing[0], min(recording.grown_bytes, made_bytes))
+    return round(held + largest)
+
+
+def _covered(spans: Iterable[tuple[int, int]]) -> int:
+    total = reached = 0
+    for start, end in sorted(spans):
+        total, reached = total + max(0, end - max(start, reached)), max(reached, end)
+    return total

@@ -1,0 +1,204 @@
+"""A program's estimates as rows of a table, and in words for the terminal and the page."""
+
+import textwrap
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from peakbench.analysis import units
+from peakbench.estimating import changes
+from peakbench.estimating.cards import Card
+from peakbench.estimating.program import Estimate, Ported, program_of
+from peakbench.estimating.steps import transfer
+from peakbench.estimating.totals import Total, host_reading_s, total_of
+from peakbench.explaining.lines import shown_path
+from peakbench.watching.statements import Recording
+
+MEANINGS = {
+    "gpu source": "The card. Its profile was `measured` on such a card, or `scaled` from another "
+    "by their data sheets.",
+    "cpu_s": "The program's measured time on this machine.",
+    "time_s low high": "Its estimated time with its arrays on that card, and the interval.",
+    "transfers_s": "The part of `time_s` that goes to copies between the host and the card.",
+    "memory_bytes": "The memory that its arrays would take there.",
+    "verdict": "`faster` or `slower` if the whole interval is, else `unclear`; or `too_large` if "
+    "the arrays do not fit.",
+    "arguments_s": "For one call, what copying its arguments to the card and its answer back would "
+    "add.",
+}
+"""The columns of estimates.csv, in their order."""
+COLUMNS = " ".join(MEANINGS).split()
+
+_BOUNDS = {
+    "launches": "launching small operations",
+    "memory": "the card's memory",
+    "fp32": "float32 arithmetic",
+    "fp64": "float64 arithmetic",
+    "latency": "kernels that leave most of the card idle",
+    "waits": "waits for the card",
+    "transfers": "copies to and from the card",
+    "outside": "time outside array work",
+    "unmodelled": "operations with no model",
+}
+_MOST_LINES, _LEAST_SHARE, _WIDTH = 5, 0.03, 100
+# A change is worth naming if it gains this much, and a bound if it has this share.
+_LEAST_GAIN, _LARGE_SHARE = 1.5, 0.25
+_ASSUMPTION = (
+    "These are estimates, with CuPy in NumPy's place. They leave out CuPy's start and the "
+    "compiling of its kernels."
+)
+
+
+@dataclass(frozen=True)
+class CardView:
+    """What is said of one card."""
+
+    estimate: Estimate
+    crossing: tuple[int, int]
+
+    @property
+    def title(self) -> str:
+        card = self.estimate.card
+        basis = "a measured profile" if card.source == "measured" else "its data sheet"
+        return f"{card.sheet.title}, estimated from {basis}"
+
+    @property
+    def headline(self) -> str:
+        estimate, program = self.estimate, self.estimate.program
+        time_s, low, high = estimate.interval
+        memory = f"about {units.byte_count(program.memory_bytes)}"
+        room = f"the card's {units.byte_count(estimate.card.memory_bytes)}"
+        took = f"{_rough(time_s)} ({_rough(low)} to {_rough(high)})"
+        if estimate.verdict == "too_large":
+            return f"Too large: it needs {memory}, which is over {room}. Otherwise about {took}."
+        ratio = units.digits(float(f"{max(time_s / program.cpu_s, program.cpu_s / time_s):.2g}"), 2)
+        verdict = {
+            "faster": f"Faster, by about {ratio}×",
+            "slower": f"Slower, by about {ratio}×",
+            "unclear": "Unclear",
+        }[estimate.verdict]
+        against = f"against {units.seconds(program.cpu_s)} here"
+        return f"{verdict}: about {took}, {against}. It needs {memory} of {room}."
+
+    @property
+    def lines(self) -> list[tuple[str, str, str]]:
+        """The place, the code and the estimate of those that are hot on the CPU or on the card."""
+        program, whole_s = self.estimate.program, self.estimate.interval.time_s
+
+        def share(pair: tuple[Ported, Total]) -> float:
+            return max(pair[0].statement.time_s / program.cpu_s, pair[1].time_s / whole_s)
+
+        pairs = sorted(zip(program.lines, self.estimate.lines, strict=True), key=share)[::-1]
+        hot = [pair for pair in pairs[:_MOST_LINES] if share(pair) >= _LEAST_SHARE]
+        hot.sort(key=lambda pair: -pair[1].time_s)
+        return [(_place(line), line.statement.code, _figures(line, total)) for line, total in hot]
+
+    @cached_property
+    def remarks(self) -> list[str]:
+        estimate, time_s = self.estimate, self.estimate.interval.time_s
+        parts = sum((each.parts for each in estimate.lines), Counter[str]()).most_common()
+        shares = (
+            f"{units.percent(100 * seconds / time_s)} to {_BOUNDS[bound]}"
+            for bound, seconds in parts
+            if seconds >= 3 * _LEAST_SHARE * time_s
+        )
+        remarks = [f"Of that time, {units.listed(shares).replace(' to ', ' goes to ', 1)}."]
+        if self.arguments_s >= _LEAST_SHARE * time_s:
+            added = _rough(self.arguments_s)
+            remarks.append(f"Copying its arguments there and its answer back would add {added}.")
+        if estimate.verdict in ("slower", "unclear") and (factor := changes.winning_size(estimate)):
+            remarks.append(f"The card would win from arrays of about {factor:,} times this size.")
+        if time_s >= _LEAST_GAIN * (single_s := changes.in_single(estimate).interval.time_s):
+            remarks.append(f"In float32 it would take about {_rough(single_s)}.")
+        if estimate.part_s("launches") >= _LARGE_SHARE * time_s:
+            count = round(float(f"{sum(each.launches for each in estimate.lines):.2g}"))
+            if time_s >= _LEAST_GAIN * (joined_s := changes.batched(estimate).interval.time_s):
+                remarks.append(
+                    f"If its {count:,} small operations could be batched, it would take about "
+                    f"{_rough(joined_s)}."
+                )
+        return remarks
+
+    @property
+    def arguments_s(self) -> float:
+        pairs = zip(("upload", "download"), self.crossing, strict=True)
+        steps = [transfer(direction, size) for direction, size in pairs if size]
+        return total_of(self.estimate.card, steps, 0, self.estimate.host_pace).time_s
+
+    def cells(self) -> dict[str, Any]:
+        estimate, program = self.estimate, self.estimate.program
+        named = estimate.card.sheet.name, estimate.card.source
+        figures = program.cpu_s, *estimate.interval, estimate.part_s("transfers")
+        rest = program.memory_bytes, estimate.verdict, self.arguments_s
+        return dict(zip(COLUMNS, (*named, *figures, *rest), strict=True))
+
+
+class Estimates:
+    """Of one recording, on each of the cards."""
+
+    def __init__(self, recording: Recording, cards: Sequence[Card]) -> None:
+        self.cards: list[CardView] = []
+        self.notes: list[str] = []
+        if not cards:
+            return
+        program = program_of(recording)
+        for card in cards:
+            estimate = Estimate(program, card, card.host_pace(host_reading_s()))
+            self.cards.append(CardView(estimate, recording.crossing))
+        self.notes = [*_notes(program.lines), _ASSUMPTION]
+
+    def cells(self) -> list[dict[str, Any]]:
+        return [each.cells() for each in self.cards]
+
+    def __str__(self) -> str:
+        shown = []
+        for view in self.cards:
+            shown += [f"On the {view.title}:", *_wrapped(view.headline, 2)]
+            shown += (line for remark in view.remarks for line in _wrapped(remark, 2))
+            for place, code, figures in view.lines:
+                shown += [
+                    f"    {units.one_line(f'{place}: {code}', _WIDTH - 4)}",
+                    *_wrapped(figures, 6),
+                ]
+            shown.append("")
+        return "\n".join([*shown, *(line for note in self.notes for line in _wrapped(note, 0))])
+
+
+def _notes(lines: list[Ported]) -> list[str]:
+    lacking = [f"`{name}` ({_place(line)})" for line in lines for name in line.lacking]
+    unmodelled = [f"`{each[0]}` ({_place(line)})" for line in lines for each in line.unmodelled]
+    notes = []
+    if lacking:
+        names = units.listed(lacking, at_most=20)
+        notes.append(f"CuPy lacks {names}. Such a call counts as a trip to the host and back.")
+    if unmodelled:
+        names = units.listed(unmodelled, at_most=20)
+        notes.append(f"There is no model of {names}, which widens the interval.")
+    if any(line.statement.on_gpu for line in lines):
+        notes.append("This run already used a GPU, so the verdicts are against that one.")
+    return notes
+
+
+def _figures(line: Ported, total: Total) -> str:
+    bound = _BOUNDS[total.parts.most_common(1)[0][0]]
+    measured = units.seconds(line.statement.time_s)
+    return f"about {_rough(total.time_s)} against {measured}, set by {bound}"
+
+
+def _place(line: Ported) -> str:
+    return f"{shown_path(line.statement.file)}:{line.statement.line}"
+
+
+def _rough(seconds: float) -> str:
+    """Two digits, as an estimate has no more."""
+    number, unit = units.seconds(float(f"{seconds:.2g}")).split()
+    return f"{units.digits(float(number.replace(',', '')), 2)} {unit}"
+
+
+def _wrapped(text: str, indent: int) -> list[str]:
+    margin = " " * indent
+    return textwrap.wrap(
+        units.printable(text), _WIDTH, initial_indent=margin, subsequent_indent=margin
+    )
