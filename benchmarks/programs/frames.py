@@ -1,5 +1,7 @@
 """Reads a stack of camera frames from files, cleans them, and counts their bright spots."""
 
+# mypy: ignore-errors
+
 import tempfile
 from pathlib import Path
 

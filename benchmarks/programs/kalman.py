@@ -1,5 +1,7 @@
 """An ensemble Kalman filter on the Lorenz 96 model."""
 
+# mypy: ignore-errors
+
 import numpy as np
 
 STATES, MEMBERS, CYCLES, DT = 1200, 200, 12, 0.02

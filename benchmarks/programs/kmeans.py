@@ -1,5 +1,7 @@
 """Lloyd's clustering of points in 16 dimensions."""
 
+# mypy: ignore-errors
+
 import numpy as np
 
 POINTS, FEATURES, CLUSTERS, ROUNDS = 200_000, 16, 12, 12

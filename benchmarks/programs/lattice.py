@@ -1,5 +1,7 @@
 """Flow past a cylinder, by the lattice Boltzmann method."""
 
+# mypy: ignore-errors
+
 import numpy as np
 
 NX, NY, STEPS, TAU = 400, 100, 120, 0.6

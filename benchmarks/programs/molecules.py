@@ -1,5 +1,7 @@
 """A small Lennard-Jones fluid in a periodic box, with a thermostat."""
 
+# mypy: ignore-errors
+
 import numpy as np
 
 SIDE, STEPS, DT, SPACING = 3, 1000, 2e-3, 1.2

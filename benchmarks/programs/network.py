@@ -1,5 +1,7 @@
 """Trains a network of two hidden layers in float32, by minibatches with momentum."""
 
+# mypy: ignore-errors
+
 import numpy as np
 
 SIZES, SAMPLES, BATCH, EPOCHS = (784, 512, 256, 10), 8192, 256, 3

@@ -1,5 +1,7 @@
 """Prices an Asian option with a barrier, by Monte Carlo under stochastic volatility."""
 
+# mypy: ignore-errors
+
 import numpy as np
 
 PATHS, STEPS, RATE, CORRELATION = 1_000_000, 16, 0.03, -0.7

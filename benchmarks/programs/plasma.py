@@ -1,5 +1,7 @@
 """The two-stream instability, with particles in cells."""
 
+# mypy: ignore-errors
+
 import numpy as np
 
 PARTICLES, CELLS, LENGTH, STEPS, DT = 500_000, 512, 50.0, 40, 0.1

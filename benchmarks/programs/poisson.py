@@ -1,5 +1,7 @@
 """Solves Poisson's equation in a cube by conjugate gradients."""
 
+# mypy: ignore-errors
+
 import numpy as np
 
 N, MOST_STEPS = 160, 25

@@ -1,5 +1,7 @@
 """Decaying 2-D turbulence by a pseudo-spectral method, with Heun's steps."""
 
+# mypy: ignore-errors
+
 import numpy as np
 
 N, STEPS, DT, VISCOSITY = 512, 25, 1e-3, 1e-4

@@ -270,7 +270,14 @@ def _product(work: ArrayWork) -> list[Step] | None:
     elif batch > 1 or min(m, n) > 1:
         host = "stacked" if batch > 1 and a.shape[:-2] != b.shape[:-2] else "gemm"
         count = 4 if _is_complex(a) or _is_complex(b) else 1
-        step = _like(work, "gemm", shape=(m, n, k * count, batch), host=host, flops=flops)
+        step = _like(
+            work,
+            "gemm",
+            shape=(m, n, k * count, batch),
+            host=host,
+            flops=flops,
+            doubt=ROUGH if host == "stacked" else 1.2,
+        )
     elif m * n == 1:
         step = _like(work, "inner", k)
     else:
