@@ -7,13 +7,15 @@ precision, so with --double they are differences from CuPy.
 """
 
 import argparse
+from collections.abc import Callable
 
 import cupy
 from cupy.cuda.cufft import CUFFT_FORWARD, CUFFT_INVERSE
 from cupyx.scipy.fft import get_fft_plan
 
 import peakbench
-from peakbench import kernels
+from peakbench import Call, kernels
+from peakbench.arrays.host import Array
 
 ORDINARY = {
     "fft": lambda x, h: cupy.fft.fft2(x),
@@ -22,11 +24,11 @@ ORDINARY = {
 }
 
 
-def in_steps(workload, x, h, forward, backward):
+def in_steps(workload: str, x: Array, h: Array, forward: Callable, backward: Callable) -> Call:
     """Two transforms into kept arrays, with the scaling in `h`."""
     spectrum, out, scaled = cupy.empty_like(h), cupy.empty_like(x), h / x.size
 
-    def call():
+    def call() -> Array:
         forward(x, spectrum)
         if workload == "fft":
             return spectrum
@@ -36,11 +38,11 @@ def in_steps(workload, x, h, forward, backward):
     return call
 
 
-def ordinary(workload, x, h):
+def ordinary(workload: str, x: Array, h: Array) -> Call:
     return lambda: ORDINARY[workload](x, h)
 
 
-def kept_plan(workload, x, h):
+def kept_plan(workload: str, x: Array, h: Array) -> Call:
     there = back = get_fft_plan(x, value_type="R2C" if workload == "rfilter" else "C2C")
     if workload == "rfilter":
         back = get_fft_plan(h, x.shape, value_type="C2R")
@@ -54,21 +56,21 @@ def kept_plan(workload, x, h):
     )
 
 
-def vkfft(workload, x, h):
+def vkfft(workload: str, x: Array, h: Array) -> Call:
     from pyvkfft.cuda import VkFFTApp
 
     plan = VkFFTApp(x.shape, x.dtype, inplace=False, norm=0, r2c=workload == "rfilter")
     return in_steps(workload, x, h, plan.fft, plan.ifft)
 
 
-def callback(workload, x, h):
+def callback(workload: str, x: Array, h: Array) -> Call | None:
     """cuFFT multiplies by `h` as it stores the spectrum."""
     from nvmath import fft
 
     if workload != "filter":
         return None
 
-    def multiply(spectrum, offset, value, factors, unused):
+    def multiply(spectrum: Array, offset: int, value: complex, factors: Array, _: Array) -> None:
         spectrum[offset] = value * factors[offset]
 
     scaled, forward = h / x.size, fft.FFT(x)
@@ -76,14 +78,14 @@ def callback(workload, x, h):
     forward.plan(epilog={"ltoir": code, "data": scaled.data.ptr})
     plan, out = get_fft_plan(x), cupy.empty_like(x)
 
-    def call(kept=scaled):
+    def call(kept: Array = scaled) -> Array:
         plan.fft(forward.execute(), out, CUFFT_INVERSE)
         return out
 
     return call
 
 
-def ours(workload, x, h):
+def ours(workload: str, x: Array, h: Array) -> Call:
     out = cupy.empty_like(x)
     if workload == "fft":
         return lambda: kernels.fft2(x, out)
@@ -92,7 +94,7 @@ def ours(workload, x, h):
     return lambda: apply(x, out)
 
 
-def random(shape, dtype):
+def random(shape: tuple[int, int], dtype: str) -> Array:
     return cupy.random.standard_normal((*shape, 2)).view(complex)[..., 0].astype(dtype)
 
 
