@@ -18,7 +18,7 @@ import numpy as np
 import peakbench
 from peakbench.cli import main
 from peakbench.model.series import Method, Series
-from peakbench.workers.driver import answers_to
+from peakbench.workers.driver import WorkerProcess
 from peakbench.workers.messages import CaseName, Measure, Open
 
 for name in peakbench.__all__:
@@ -32,8 +32,10 @@ assert main(["report", "raced", "-o", "page"]) == 0
 
 # The way that a CPU's peak is measured, on a library that needs no compiling.
 series = Series("r", "m", "fft", "numpy", None, 1, 1, (), Method(budget=0.001))
-requests = [Open(series, 1), Measure(CaseName("fft", "call", "fp32", "100", ""))]
-assert answers_to(requests, dict(os.environ), 60)[1].status == "ok"
+worker = WorkerProcess(dict(os.environ), None)
+worker.ask(Open(series, 1), 60)
+assert worker.ask(Measure(CaseName("fft", "call", "fp32", "100", "")), 60).status == "ok"
+worker.close()
 """
 
 

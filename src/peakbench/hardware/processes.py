@@ -65,7 +65,7 @@ def become(command: list[str]) -> NoReturn:
 
 
 def was_killed_for_memory(code: int | None, kills_before: int) -> bool:
-    return code == -signal.SIGKILL and out_of_memory_kills() > kills_before
+    return out_of_memory_kills() > kills_before and code == -signal.SIGKILL
 
 
 def describe_end(code: int | None) -> str:

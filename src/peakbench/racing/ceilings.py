@@ -1,6 +1,8 @@
 """The CPU's peaks for a race or a program: those that were kept, or else measured in a worker."""
 
+import os
 import sys
+from contextlib import closing
 from dataclasses import replace
 from functools import cache
 from tempfile import TemporaryDirectory
@@ -11,8 +13,8 @@ from peakbench.model.series import Method, Series, Step
 from peakbench.racing.records import MACHINE, WORKLOAD, now
 from peakbench.storage.kept_peaks import keep_peak, kept_peak
 from peakbench.storage.records import Record
-from peakbench.workers.driver import OPENING_TIMEOUT_S, answers_to
-from peakbench.workers.messages import Failure, Measure, Open
+from peakbench.workers.driver import OPENING_TIMEOUT_S, WorkerProcess
+from peakbench.workers.messages import Failure, Finished, Measure, Open
 
 _LIBRARY = "numba"
 
@@ -37,15 +39,16 @@ def cpu_ceilings(workload: str, precision: str, tell: bool = False) -> list[Reco
 def _measured(placement: Placement, due: list[Pending]) -> list[Record]:
     """A worker that is lost gives no peak. The race's times stand, and its display says so."""
     series, records = placement.series, []
-    requests = [Open(series, placement.threads), *(Measure(each.case_name) for each in due)]
-    with TemporaryDirectory() as compiled:
+    with TemporaryDirectory() as compiled, open(os.devnull, "wb") as log:
         variables = placement.worker_variables() | {"NUMBA_CACHE_DIR": compiled}
-        answers = answers_to(requests, variables, OPENING_TIMEOUT_S + series.method.timeout)
-    if not answers or isinstance(answers[0], Failure):
-        return []
-    for each, answer in zip(due, answers[1:], strict=False):
-        result = replace(answer.result(each.blank), measured_at=now())
-        source = each.variant.source(placement.library)
-        records.append(Record(result, placement.environment, source))
-        keep_peak(records[-1])
+        with closing(WorkerProcess(variables, log)) as worker:
+            if isinstance(worker.ask(Open(series, placement.threads), OPENING_TIMEOUT_S), Failure):
+                return []
+            for each in due:
+                answer = worker.ask(Measure(each.case_name), series.method.timeout)
+                if isinstance(answer, Finished) and not worker.has_ended():
+                    result = replace(answer.result(each.blank), measured_at=now())
+                    source = each.variant.source(placement.library)
+                    records.append(Record(result, placement.environment, source))
+                    keep_peak(records[-1])
     return records

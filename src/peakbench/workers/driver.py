@@ -8,6 +8,7 @@ import sys
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 from pathlib import Path
+from threading import Thread
 from time import monotonic
 from typing import IO, Any
 
@@ -16,6 +17,7 @@ from msgspec import ValidationError
 
 from peakbench.hardware.cpu import out_of_memory_kills
 from peakbench.hardware.processes import KILLED_FOR_MEMORY, describe_end, was_killed_for_memory
+from peakbench.hardware.system import SYSTEM
 from peakbench.workers.messages import AnswerT, Failure, Open, Opened, Request, decoded, encoded
 from peakbench.workers.opened_files import NOTES_VARIABLE, FileNotes
 
@@ -35,7 +37,7 @@ _WORKER = (sys.executable, "-P", "-m", "peakbench.workers.worker")
 class WorkerProcess:
     """A worker that dies, hangs or answers nonsense is ended, and its answer is a `Failure`.
 
-    It also dies with the thread that started it.
+    On Linux it also dies with the thread that started it. Windows has only `ask` and `close`.
     """
 
     def __init__(
@@ -75,16 +77,14 @@ class WorkerProcess:
             self._paused = False
             self._signal(signal.SIGCONT)
         self._asked_at, self._kills = monotonic(), out_of_memory_kills()
-        with suppress(BrokenPipeError):
+        with suppress(OSError):  # It has died, which `receive` will say.
             self._process.stdin.write(encoded(request))
             self._process.stdin.flush()
 
     def receive(self, timeout: float) -> Any:
         """The answer to the last request. `timeout` counts from when that was sent."""
-        if not first_to_answer([self], timeout):
+        if (line := self._line_within(timeout)) is None:
             return self._lost(Failure("timeout", timeout_reason(timeout)))
-        # A child of a dead worker may keep its pipe open.
-        line = self._process.stdout.readline() if select.select([self], [], [], 0)[0] else b""
         if not line.endswith(b"\n"):
             return self._lost(self._death())
         try:
@@ -105,7 +105,10 @@ class WorkerProcess:
 
     def close(self) -> None:
         """Ends its children too."""
-        self._signal(signal.SIGKILL)
+        if SYSTEM == "Windows":
+            self._process.terminate()
+        else:
+            self._signal(signal.SIGKILL)
         self._closed = True
         with suppress(subprocess.TimeoutExpired):
             self._process.wait(_DYING_S)
@@ -117,6 +120,19 @@ class WorkerProcess:
         """Until its next request, so that none of its threads spins beside another's case."""
         self._paused = True
         self._signal(signal.SIGSTOP)
+
+    def _line_within(self, timeout: float) -> bytes | None:
+        if SYSTEM == "Windows":  # It cannot wait for a pipe with a limit.
+            lines: list[bytes] = []
+            reader = Thread(target=lambda: lines.append(self._process.stdout.readline()))
+            reader.start()
+            while reader.is_alive() and monotonic() < self._asked_at + timeout:
+                reader.join(_POLL_S)
+            return lines[0] if lines else None
+        if not first_to_answer([self], timeout):
+            return None
+        # A child of a dead worker may keep its pipe open.
+        return self._process.stdout.readline() if select.select([self], [], [], 0)[0] else b""
 
     def _signal(self, number: int) -> None:
         """To its children too, such as a program in another language."""
@@ -158,18 +174,6 @@ def open_workers(requests: Sequence[tuple[WorkerProcess, Open]]) -> list[Opened 
         answers.append(worker.receive(max(request.series.method.timeout, OPENING_TIMEOUT_S)))
         worker.pause()
     return answers
-
-
-def answers_to(requests: Sequence[Request], variables: dict[str, str], timeout: float) -> list[Any]:
-    """One worker's answers, as far as it got. Unlike `WorkerProcess`, this works on Windows."""
-    lines = b"".join(map(encoded, requests))
-    try:
-        said = subprocess.run(
-            _WORKER, input=lines, capture_output=True, env=variables, timeout=timeout
-        ).stdout
-    except subprocess.TimeoutExpired as expired:
-        said = expired.stdout or b""
-    return [decoded(line)[0] for line in said.split(b"\n")[:-1]]
 
 
 def timeout_reason(seconds: float) -> str:
