@@ -7,7 +7,7 @@ from collections.abc import Iterable
 
 import peakbench
 from peakbench.analysis import columns
-from peakbench.explaining import estimates
+from peakbench.explaining import estimates, remedies
 from peakbench.explaining import lines as line_table
 from peakbench.model.registry import Registry
 from peakbench.model.workload import parameters_of
@@ -54,7 +54,11 @@ These are the columns of `lines.csv`.
 
 With `--gpu`, `estimates.csv` has these.
 
-{estimate_columns}"""
+{estimate_columns}
+
+With `--remedies`, `remedies.csv` has these.
+
+{remedy_columns}"""
 
 
 def table(headings: str, rows: Iterable[Iterable[str]]) -> str:
@@ -120,6 +124,7 @@ def page() -> str:
         race_options=race_options(),
         race_columns=meanings("Columns", race_table.MEANINGS),
         line_columns=meanings("Columns", line_table.MEANINGS),
+        remedy_columns=meanings("Columns", remedies.MEANINGS),
         estimate_columns=meanings("Columns", estimates.MEANINGS),
     )
 

@@ -15,8 +15,8 @@ def absorb(height, distance):
     height *= np.exp(-0.02 * distance**8)
 
 
-def rain(height, random):
-    for row, column in random.integers(2, len(height) - 2, (2000, 2)):
+def rain(height, drops):
+    for row, column in drops:
         height[row - 1 : row + 2, column - 1 : column + 2] += 0.001
 
 
@@ -27,7 +27,7 @@ def main(size, steps):
     modes = np.sin(np.pi * np.outer(np.arange(1, 301), x + 1) / 2)
     now, before = np.zeros((size, size)), np.zeros((size, size))
     for _ in range(steps):
-        rain(now, random)
+        rain(now, random.integers(2, size - 2, (2000, 2)))
         now, before = step(now, before, 0.2)
         absorb(now, distance)
         spectrum = modes @ now @ modes.T

@@ -18,7 +18,8 @@ _LAUNCH = (
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.usage = (
-        "%(prog)s [-o FOLDER] [--gpu NAME] [--include PACKAGE] (SCRIPT | -m MODULE) [ARG ...]"
+        "%(prog)s [-o FOLDER] [--gpu NAME] [--remedies] [--include PACKAGE] "
+        "(SCRIPT | -m MODULE) [ARG ...]"
     )
     parser.add_argument(
         "-o",
@@ -34,6 +35,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
         metavar="NAME",
         help="also estimate its time on this card: one that `peakbench list` shows, or the result "
         "folder of study=card",
+    )
+    parser.add_argument(
+        "--remedies",
+        action="store_true",
+        help="also try rewrites of the hot lines, and put those that are right and faster in "
+        "faster.patch",
     )
     parser.add_argument(
         "--include",
@@ -67,7 +74,8 @@ def main(arguments: argparse.Namespace) -> int:
         if not name[:1].isidentifier() or not importlib.util.find_spec(name.partition(".")[0]):
             raise UserError(f"--include: no package named {name!r} is installed.")
     folder = arguments.output or Path("reports/explain", words[0] if is_module else script.stem)
-    check_folder(folder)
+    check_folder(folder, arguments.remedies)
     options = {"module": is_module, "include": arguments.include, "output": str(folder)}
+    options["remedies"] = arguments.remedies
     options["gpu"] = [card.sheet.name for card in cards(arguments.gpu)]
     become([sys.executable, "-c", _LAUNCH, json.dumps(options), *words])

@@ -151,7 +151,7 @@ def _record(index: int, line: Line) -> Record:
     system_s, caller_s, cpu_s = min(system_s, caller_s), caller_s * ours, cpu_s * ours
     readings = CpuReadings(system_s, max(0, cpu_s - system_s), caller_s, faults)
     evidence = Evidence(
-        None if statement.on_gpu else readings,
+        None if statement.on_gpu or not caller_s else readings,  # Windows has no counters.
         operations=operations,
         between_operations_s=max(0, time_s - sum(each.seconds for each in operations)),
         runs=statement.calls,

@@ -70,6 +70,13 @@ def gpu_notes(lines: list[Line]) -> list[str]:
     return notes
 
 
+def wrapped(text: str, first: str = "", others: str = "") -> list[str]:
+    """`first` and `others` are the lines' indentation."""
+    return textwrap.wrap(
+        units.printable(text), _WIDTH, initial_indent=first, subsequent_indent=others
+    )
+
+
 def text(title: str, lines: list[Line], notes: list[str]) -> str:
     total_s = sum(each.statement.time_s for each in lines)
     shown = [f"{units.one_line(title, _WIDTH)} took {units.seconds(total_s)}.", ""]
@@ -77,8 +84,8 @@ def text(title: str, lines: list[Line], notes: list[str]) -> str:
         head = f"{place(line)}: {line.statement.code}"
         shown.append(f"{line.share:4.0%}  {units.one_line(head, _WIDTH - 6)}")
         for part in (figures(line), sentence(line, total_s)):
-            shown += textwrap.wrap(part, _WIDTH, initial_indent=" " * 6, subsequent_indent=" " * 6)
+            shown += wrapped(part, " " * 6, " " * 6)
         shown.append("")
     for note in notes:
-        shown += textwrap.wrap(units.printable(note), _WIDTH)
+        shown += wrapped(note)
     return "\n".join(shown).rstrip()

@@ -109,7 +109,8 @@ class Contest:
                 if outcome.status in ("ok", "wrong", "unchecked"):
                     batch = self._batch(outcome, self.calls[owner_of[outcome]].arguments)
                     timed[outcome] = Samples(_counted(batch, spent[outcome]))
-                if outcome.status == "ok" and (trip := call.round_trip()):
+                is_wanted = outcome.status == "ok" and not self.rules.is_experiment
+                if is_wanted and (trip := call.round_trip()):
                     trips[outcome] = Stopwatch(trip, call.wait)
         if not timed:
             return

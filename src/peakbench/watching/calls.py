@@ -15,6 +15,7 @@ from typing import Any
 
 from peakbench.watching.operands import LIBRARIES
 from peakbench.watching.probes import LOCAL, ON_SIGHT, Place, Thread, Timed
+from peakbench.watching.samples import Sampler
 from peakbench.watching.sources import OUR_FOLDER, Source, is_installed
 from peakbench.watching.statements import Statement
 
@@ -22,13 +23,15 @@ _NEVER = (*LIBRARIES, "numba", "jax", "pandas", "builtins")
 
 
 class CallWatcher:
-    def __init__(self) -> None:
+    def __init__(self, sampler: Sampler | None = None) -> None:
+        self.sampler = sampler
         self.statements: list[Statement] = []
         """Those that ran. The first is the call itself, which has the time of a lambda."""
         self.texts: dict[str, str] = {}
         self.unread: list[str] = []
         """The functions whose source could not be read."""
-        self._plain: dict[FunctionType, CodeType] = {}
+        self.plain: dict[FunctionType, CodeType] = {}
+        """The functions that were watched, with their own code."""
         self._sources: dict[Source, None] = {}
         self._seen: dict[int, object] = {}
         self._packages = {"peakbench"}
@@ -44,7 +47,7 @@ class CallWatcher:
             return place.done(place.operand[call]())
         finally:
             ON_SIGHT.remove(self._on_sight)
-            for function, code in self._plain.items():
+            for function, code in self.plain.items():
                 function.__code__ = code
             LOCAL.thread = outer
             thread.stop()
@@ -85,7 +88,7 @@ class CallWatcher:
             self._packages.add(package)
         if is_installed(file) and package not in self._packages:
             return
-        if not (source := _source_of(code, function.__globals__)):
+        if not (source := _source_of(code, function.__globals__, self.sampler)):
             if not function.__name__.startswith("__"):  # A dataclass has such methods.
                 self.unread.append(function.__name__)
             return
@@ -93,28 +96,30 @@ class CallWatcher:
             self._sources[source], self.texts[file] = None, source.text
             for each in source.statements:
                 vars(each).update(vars(Statement(each.file, each.line, each.code, each.in_loop)))
-        self._plain[function], function.__code__ = code, source.probed[code]
+        self.plain[function], function.__code__ = code, source.probed[code]
 
 
 def _package(value: Any) -> str:
     return str(value.__module__).partition(".")[0]
 
 
-def _source_of(code: CodeType, names: dict[str, Any]) -> Source | None:
+def _source_of(code: CodeType, names: dict[str, Any], sampler: Sampler | None) -> Source | None:
     """None unless it compiles to this very code, since a file may have been edited."""
     text = "".join(linecache.getlines(code.co_filename, names))
     flags = code.co_flags & __future__.annotations.compiler_flag
     for line in (None, code.co_firstlineno):
         with suppress(SyntaxError), warnings.catch_warnings(action="ignore"):
-            if code in (source := _compiled(code.co_filename, text, flags, line)).probed:
+            if code in (source := _compiled(code.co_filename, text, flags, line, sampler)).probed:
                 return source
     return None
 
 
 @lru_cache(64)
-def _compiled(file: str, text: str, flags: int, line: int | None) -> Source:
+def _compiled(
+    file: str, text: str, flags: int, line: int | None, sampler: Sampler | None
+) -> Source:
     """With `line`, only the statement that holds it, as a notebook compiles each on its own."""
     tree = ast.parse(text)
     if line:
         tree.body = [each for each in tree.body if (each.end_lineno or 0) >= line][:1]
-    return Source(file, text, tree, flags)
+    return Source(file, text, tree, flags, sampler)

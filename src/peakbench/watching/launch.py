@@ -7,15 +7,17 @@ import json
 import os
 import pickle
 import runpy
-import subprocess
+import signal
 import sys
 from contextlib import suppress
 from importlib.machinery import ModuleSpec, SourceFileLoader
 from pathlib import Path
+from subprocess import PIPE, Popen, call
 from types import CodeType, TracebackType
 from typing import Any
 
 from peakbench.watching.probes import LOCAL, discount_timing, highest_memory_bytes
+from peakbench.watching.samples import Sampler
 from peakbench.watching.sources import OUR_FOLDER, Source, is_installed, show_plain_code
 from peakbench.watching.statements import Recording
 from peakbench.watching.unseen import Unseen
@@ -36,7 +38,8 @@ class _Loader(SourceFileLoader):
 class _Finder:
     """Gives probes to the modules in a folder, and to the packages that are named."""
 
-    def __init__(self, folder: str, packages: list[str]) -> None:
+    def __init__(self, folder: str, packages: list[str], sampler: Sampler | None) -> None:
+        self.sampler = sampler
         self._folder, self._packages = Path(folder), tuple(f"{name}." for name in packages)
         self.sources: list[Source] = []
 
@@ -56,7 +59,7 @@ class _Finder:
         """None if it cannot be read or compiled, which Python is left to say."""
         with suppress(OSError, SyntaxError, ValueError):
             text = importlib.util.decode_source(Path(file).read_bytes())
-            self.sources.append(Source(file, text, ast.parse(text, file)))
+            self.sources.append(Source(file, text, ast.parse(text, file), 0, self.sampler))
             return self.sources[-1]
         return None
 
@@ -65,7 +68,8 @@ def main() -> None:
     """The command line holds our options as JSON, then the program and its arguments."""
     options, target = json.loads(sys.argv[1]), sys.argv[2]
     folder = os.getcwd() if options["module"] else os.path.dirname(os.path.realpath(target))
-    finder, names = _Finder(folder, options["include"]), vars(sys.modules["__main__"])
+    finder = _Finder(folder, options["include"], Sampler() if options["remedies"] else None)
+    names = vars(sys.modules["__main__"])
     sys.argv[:] = sys.argv[2:]
     sys.orig_argv[1:] = ["-m", *sys.argv] if options["module"] else sys.argv
     if not sys.flags.safe_path:
@@ -87,7 +91,7 @@ def main() -> None:
 def _script(path: str, finder: _Finder, names: dict[str, Any]) -> CodeType:
     file = os.path.join(os.getcwd(), path)
     if not (source := finder.read(file)):
-        sys.exit(subprocess.call([sys.executable, *sys.argv]))  # For Python's own message.
+        sys.exit(call([sys.executable, *sys.argv]))  # For Python's own message.
     names.update(__file__=file, __cached__=None, __loader__=SourceFileLoader("__main__", file))
     return source.code
 
@@ -162,9 +166,15 @@ def _report(
             stream.flush()
     if ran:
         notes, command = tuple(unseen.notes()), [*_REPORT, json.dumps(options)]
-        grown_bytes = highest_memory_bytes() - held_bytes
-        data = pickle.dumps(Recording(" ".join(words), ran, texts, notes, grown_bytes))
-        with suppress(KeyboardInterrupt):
-            subprocess.run(command, input=data, stdout=2, cwd=folder, env=variables)
+        held_bytes += finder.sampler.held_bytes if finder.sampler else 0
+        grown_bytes = max(0, highest_memory_bytes() - held_bytes)
+        recording = Recording(" ".join(words), ran, texts, notes, grown_bytes)
+        if samples := finder.sampler and finder.sampler.finish():
+            signal.signal(signal.SIGINT, lambda *_: None)  # The report then ends its trials itself.
+        with (
+            suppress(KeyboardInterrupt, BrokenPipeError),
+            Popen(command, stdin=PIPE, stdout=2, cwd=folder, env=variables) as report,
+        ):
+            pickle.dump((recording, samples), report.stdin)  # type: ignore[arg-type]
     elif texts == {} and sys.modules["__main__"].__spec__:
         print("peakbench: none of your code ran. Name its package with --include.", file=sys.stderr)

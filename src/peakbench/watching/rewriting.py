@@ -10,8 +10,9 @@ from types import CodeType
 from typing import Any
 
 from peakbench.watching.probes import Place, Scope, Timed
+from peakbench.watching.samples import RegionProbe, Sampler, is_region
 
-_OPERATORS: dict[Any, str] = {
+OPERATORS: dict[Any, str] = {
     **{ast.Add: "add", ast.Sub: "subtract", ast.Mult: "multiply", ast.Div: "divide"},
     **{ast.FloorDiv: "floor_divide", ast.Mod: "remainder", ast.Pow: "power", ast.MatMult: "matmul"},
     **{ast.BitAnd: "bitwise_and", ast.BitOr: "bitwise_or", ast.BitXor: "bitwise_xor"},
@@ -29,7 +30,8 @@ _MARK = "\0peakbench probe "
 class Rewriter:
     """The tree that it is given stays as it is."""
 
-    def __init__(self, file: str, source: str) -> None:
+    def __init__(self, file: str, source: str, sampler: Sampler | None = None) -> None:
+        self._sampler = sampler
         self.statements: list[Timed] = []
         self._file, self._lines = file, source.encode().splitlines()
         self._probes: dict[str, object] = {}
@@ -37,6 +39,7 @@ class Rewriter:
         self._in_loop = False
 
     def module(self, tree: ast.Module) -> ast.Module:
+        self._module = tree
         return ast.fix_missing_locations(self._scoped(tree))
 
     def with_probes(self, code: CodeType) -> CodeType:
@@ -65,7 +68,24 @@ class Rewriter:
         return _with(node, body=node.body[:kept] + body)
 
     def _block(self, nodes: list[ast.stmt]) -> list[ast.stmt]:
-        return [new for node in nodes for new in self._statement(node)]
+        return [new for node in nodes for new in self._sampled(node)]
+
+    def _sampled(self, node: ast.stmt) -> list[ast.stmt]:
+        """For remedies, a region first counts its run, and shows its names' values if it is due."""
+        first, probed = len(self.statements), self._statement(node)
+        if not (self._sampler and is_region(node)):
+            return probed
+        probe = RegionProbe(self._sampler, self._file, node, self._module)
+        probe.statements += self.statements[first:]
+        region, holder = repr(self._constant(probe.region).value), repr(self._constant(probe).value)
+        lines = [f"{region}.runs += 1", f"if {region}.runs >= {region}.due:"]
+        for name in sorted({each.id for each in ast.walk(node) if isinstance(each, ast.Name)}):
+            lines += [f" try: {holder}.show({name!r}, {name})", " except NameError: pass"]
+        tree = ast.parse("\n".join([*lines, f" {holder}.take()"]))
+        for each in ast.walk(tree):
+            vars(each).update(lineno=node.lineno, end_lineno=node.lineno)
+            vars(each).update(col_offset=node.col_offset, end_col_offset=node.col_offset)
+        return [*tree.body, *probed]
 
     def _statement(self, node: Any) -> list[ast.stmt]:
         if isinstance(node, ast.Global | ast.Nonlocal):
@@ -116,7 +136,7 @@ class Rewriter:
         """The probed form of an assignment that is itself an operation; else nothing."""
         target: ast.expr
         if isinstance(node, ast.AugAssign):
-            target, name = node.target, _OPERATORS[type(node.op)]
+            target, name = node.target, OPERATORS[type(node.op)]
         elif isinstance(node, ast.Assign) and [*map(type, node.targets)] == [ast.Subscript]:
             target, name = node.targets[0], "copy"
         else:
@@ -160,13 +180,13 @@ class Rewriter:
         operand = self._operand
         match node:
             case ast.BinOp(left, op, right):
-                place = Place("operator", _OPERATORS[type(op)], 2)
+                place = Place("operator", OPERATORS[type(op)], 2)
                 node = _with(node, left=operand(left), right=operand(right))
-            case ast.UnaryOp(op, value) if type(op) in _OPERATORS:
-                place = Place("operator", _OPERATORS[type(op)], 1)
+            case ast.UnaryOp(op, value) if type(op) in OPERATORS:
+                place = Place("operator", OPERATORS[type(op)], 1)
                 node = _with(node, operand=operand(value))
-            case ast.Compare(left, [op], [right]) if type(op) in _OPERATORS:
-                place = Place("operator", _OPERATORS[type(op)], 2)
+            case ast.Compare(left, [op], [right]) if type(op) in OPERATORS:
+                place = Place("operator", OPERATORS[type(op)], 2)
                 node = _with(node, left=operand(left), comparators=[operand(right)])
             case ast.Subscript(value, key, ast.Load()):
                 place = Place("index", "", 2)

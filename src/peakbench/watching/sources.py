@@ -5,13 +5,13 @@ import site
 import sys
 import sysconfig
 import warnings
-from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 from types import CodeType, FunctionType
 from typing import Any
 
 from peakbench.watching.rewriting import Rewriter
+from peakbench.watching.samples import Sampler, functions_in
 
 OUR_FOLDER = str(Path(__file__).parent)
 _INSTALLED = [sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages()]
@@ -22,12 +22,14 @@ _PLAIN: dict[int, tuple[CodeType, CodeType]] = {}
 class Source:
     """A file, compiled with and without probes. It raises what Python's own compiling would."""
 
-    def __init__(self, file: str, text: str, tree: ast.Module, flags: int = 0) -> None:
+    def __init__(
+        self, file: str, text: str, tree: ast.Module, flags: int = 0, sampler: Sampler | None = None
+    ) -> None:
         self.file, self.text = file, text
         self.code = plain = compile(tree, file, "exec", flags, dont_inherit=True)
         self.probed: dict[CodeType, CodeType] = {}
         """Each of its functions with probes, by the plain code."""
-        rewriter = Rewriter(file, text)
+        rewriter = Rewriter(file, text, sampler)
         try:
             with warnings.catch_warnings(action="ignore"):  # Those have been given once.
                 marked = compile(rewriter.module(tree), file, "exec", flags, dont_inherit=True)
@@ -35,8 +37,8 @@ class Source:
             self.statements = []
             return
         self.code, self.statements = rewriter.with_probes(marked), rewriter.statements
-        by_place = {_place(each): each for each in _functions_in(plain)}
-        for each in _functions_in(self.code):
+        by_place = {_place(each): each for each in functions_in(plain)}
+        for each in functions_in(self.code):
             if original := by_place.get(_place(each)):
                 self.probed[original] = each
                 _PLAIN[id(each)] = original, each
@@ -66,13 +68,6 @@ def show_plain_code() -> None:
             function.__code__ = known[0]
 
     sys.addaudithook(on_event)
-
-
-def _functions_in(code: CodeType) -> Iterator[CodeType]:
-    for each in code.co_consts:
-        if isinstance(each, CodeType):
-            yield each
-            yield from _functions_in(each)
 
 
 def _place(code: CodeType) -> tuple[Any, ...]:

@@ -1,0 +1,90 @@
+"""A remedy that was tried, and the choice among those that overlap."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from peakbench.remedies.edits import Edit
+from peakbench.remedies.messages import Tried
+from peakbench.remedies.rewrites import REWRITES
+from peakbench.watching.statements import Statement
+
+
+@dataclass(frozen=True, eq=False)
+class Remedy:
+    file: str
+    line: int
+    name: str
+    tried: Tried
+    statements: frozenset[Statement]
+    """Those whose time it changes."""
+    watched_s: float
+    before_s: float
+    """Their time in this run, and what that would be without probes."""
+    parts: tuple[Edit, ...] = ()
+    """The edits of statements within it, which were raced as part of it."""
+
+    @property
+    def edit(self) -> Edit | Any:
+        return self.tried.edit
+
+    @property
+    def is_loop(self) -> bool:
+        return REWRITES[self.name].ON_LOOPS
+
+    @property
+    def is_offered(self) -> bool:
+        return bool(self.tried.judgement and self.tried.judgement.verdict == "faster")
+
+    @property
+    def after_s(self) -> float:
+        return self.before_s * (self.tried.judgement.ratio if self.tried.judgement else 1)
+
+    @property
+    def saved_s(self) -> float:
+        return self.before_s - self.after_s
+
+    @property
+    def is_repaid(self) -> bool:
+        return self.saved_s > self.tried.setup_s
+
+
+class Choice:
+    """Of the offered remedies that overlap, the quickest. Its times are of the whole program."""
+
+    def __init__(
+        self,
+        remedies: Iterable[Remedy],
+        seconds: Mapping[Statement, float],
+        with_setup: bool = False,
+    ) -> None:
+        def cost_s(remedy: Remedy) -> float:
+            return remedy.after_s + (remedy.tried.setup_s if with_setup else 0)
+
+        self.remedies: list[Remedy] = []
+        offered = [each for each in remedies if each.is_offered]
+        for new in sorted(offered, key=lambda each: len(each.statements)):
+            rivals = [each for each in self.remedies if each.statements & new.statements]
+            rest_s = max(0, new.watched_s - sum(each.watched_s for each in rivals))
+            if not rivals or cost_s(new) < rest_s + sum(map(cost_s, rivals)):
+                self.remedies = [*(each for each in self.remedies if each not in rivals), new]
+        self.remedies.sort(key=lambda each: -each.saved_s)
+        rest_s = max(0, sum(seconds.values()) - sum(each.watched_s for each in self.remedies))
+        self.before_s = rest_s + sum(each.before_s for each in self.remedies)
+        self.after_s = rest_s + sum(each.after_s for each in self.remedies)
+        loading_s = max((each.tried.loading_s for each in self.remedies), default=0)
+        self.setup_s = loading_s + sum(each.tried.setup_s for each in self.remedies)
+
+    @classmethod
+    def of_repaid(cls, remedies: Iterable[Remedy], seconds: Mapping[Statement, float]) -> "Choice":
+        """Only what saves more in this run than it takes to compile."""
+        choice = cls((each for each in remedies if each.is_repaid), seconds, with_setup=True)
+        return choice if choice.after_s + choice.setup_s < choice.before_s else cls([], seconds)
+
+    def edits(self) -> dict[str, list[Edit]]:
+        """By file. A loop's edit holds those that lie within it, but not those of its functions."""
+        by_file: dict[str, list[Edit]] = {}
+        for each in sorted(self.remedies, key=lambda each: each.line):
+            apart = [e for e in each.parts if not each.edit.start <= e.start < each.edit.end]
+            by_file.setdefault(each.file, []).extend([*apart, each.edit])
+        return by_file

@@ -1,0 +1,156 @@
+"""What each rewrite does with the code and the later calls that could make it wrong."""
+
+import numpy as np
+import pytest
+from rewritten import assert_alike, loaded, rewritten, without_compiling
+
+from peakbench.remedies.site import NotAssuredError
+
+
+def source(body, parameters="a, b, s", before=""):
+    head = f"import math\nimport numpy as np\n{before}\n\ndef f({parameters}):\n    "
+    return head + body.replace("\n", "\n    ") + "\n"
+
+
+def grid(size=4, dtype=float, start=1):
+    return (np.arange(start, start + size * size) % 7 + 1).reshape(size, size).astype(dtype)
+
+
+def both(remedy, text, *sample):
+    return loaded(text)["f"], loaded(rewritten(remedy, text, *sample))["f"]
+
+
+def test_numba_keeps_the_rules_of_python_and_numpy():
+    body = """for i in range(n):
+    a[i] = max(a[i], 0.1 * a[i - 1] + 16777216 - 16777216)
+    k[i] = (k[i] + k[i]) // 2
+    a[0] += 1 / s
+return a"""
+    text = source(body, "a, k, s, n")
+    old, new = both("numba", text, np.ones(3, "f4"), np.ones(3, "i4"), 0.5, 3)
+    for s, n in ((0.5, 3), (0.0, 3), (0.5, 4)):  # The last two raise errors.
+        values = [np.nan, 0.001, 7.3], [2**31 - 1, -5, 2**30]
+        make = lambda s=s, n=n, v=values: (np.array(v[0], "f4"), np.array(v[1], "i4"), s, n)  # noqa: E731
+        assert_alike(old, new, make)
+
+
+def test_numba_checks_an_array_of_indices():
+    text = source("for i in range(2):\n    a[i] = a[b][0]", "a, b")
+    old, new = both("numba", text, np.arange(3.0), np.array([2, 1]))
+    for indices in ([-1, 0], [0, 3]):
+        assert_alike(old, new, lambda indices=indices: (np.arange(3.0), np.array(indices)))
+
+
+@pytest.fixture
+def plain(monkeypatch):
+    without_compiling(monkeypatch)
+
+
+@pytest.mark.usefixtures("plain")
+class TestAsPlainPython:
+    @pytest.mark.parametrize(
+        ("body", "reason"),
+        [
+            ("for i in range(3):\n    s = s * 31 + i\nreturn s", "64 bits"),
+            ("for i in range(len(a)):\n    s += i\nreturn s", "64 bits"),
+            ("for i in range(3):\n    print(a[i])", "`print` may have other effects"),
+            ("for i in range(3):\n    a[i] = np.random.rand()", "other effects"),
+            ("for i in range(3):\n    b[i, 0] = a[i, 0]", "may not fit into int32"),
+            ("for i in range(3):\n    t = a[i, 0]\nreturn t", "`t` may have no value"),
+            ("for i in range(3):\n    a[i] = 0\nreturn i", "`i` may have no value"),
+            ("if s:\n    t = 1.0\nfor i in range(s):\n    a[i] = t", "`t` may have no value"),
+            ("t = a[0, 0]\nfor i in range(3):\n    t = i\nreturn t", "type of `t`"),
+            ("for i in range(3):\n    if s:\n        return a", "becoming a function"),
+            ("try:\n    for i in range(3):\n        a[i] = 0\nfinally:\n    pass", "halfway"),
+            ("for i in range(3):\n    a[i] = (-1.0) ** 0.5 != s", "`power`"),
+            ("with np.errstate(all='raise'):\n    for i in range(3):\n        a[i] = 0", "raise"),
+            ("numba = 1\nfor i in range(3):\n    a[i] = numba", "the name `numba`"),
+        ],
+    )
+    def test_a_loop_is_refused(self, body, reason):
+        with pytest.raises(NotAssuredError, match=reason):
+            rewritten("numba", source(body), grid(), grid(dtype="i4"), 2)
+
+    @pytest.mark.parametrize(
+        "body",
+        [
+            "n = 0\nwhile a[0, 0] < 99:\n    a *= s + 2\n    n += 1\nreturn n",
+            "for _ in range(3):\n    a[1:] = s * b[:-1]\n    a, b = b, a\nreturn a",
+            "for i, (x, y) in enumerate(b[:, :2]):\n    a[i] += x * y",
+            "for row in b:\n    a[int(row[0]) % 4] += row @ b",
+            "t = 1.0\nlater = lambda: t\nfor i in range(3):\n    t /= 2\nreturn later()",
+            "for i in range(3):\n    a[i, 0] = math.log(s) if 0 < i <= 2 else a[i] @ b[:, i]",
+        ],
+    )
+    def test_a_loop_agrees(self, body):
+        old, new = both("numba", source(body), grid(), grid(start=3), 0.5)
+        for s in (0.25, 0.0, -0.5):
+            assert_alike(old, new, lambda s=s: (grid(5), grid(5, start=2), s))
+
+    def test_a_function_of_a_loop_sees_its_globals_change(self):
+        helper = "GAIN = 2.0\ndef scaled(x):\n    return GAIN * x\n"
+        text = source("for i in range(len(a)):\n    a[i] = scaled(a[i])", "a", helper)
+        new = rewritten("numba", text, np.ones(2))
+        assert "scaled(x, GAIN)" in new
+        (names := loaded(new))["GAIN"] = 3.0
+        names["f"](a := np.ones(2))
+        assert list(a) == [3, 3]
+
+    def test_a_function_that_is_chosen_as_the_program_runs_is_not_compiled_in(self):
+        text = source("return s * act(a) + b", before="act = np.tanh")
+        with pytest.raises(NotAssuredError, match="`act`"):
+            rewritten("fuse", text, grid(), grid(), 0.5)
+
+    def test_a_term_that_writes_is_refused(self):
+        with pytest.raises(NotAssuredError, match="may change an array"):
+            rewritten("fuse", source("return a * b + np.add(a, s, a)"), grid(), grid(), 0.5)
+
+    def test_an_attribute_is_read_in_every_call(self):
+        class Pond:
+            def __init__(self, size):
+                self.u, self.dt = grid(size), 0.1 * size
+
+        text = source("p.u[1:] += p.dt * p.u[:-1] ** 2\nreturn p.u", "p")
+        old, new = both("fuse", text, Pond(4))
+        np.testing.assert_array_equal(new(Pond(5)), old(Pond(5)))
+
+    @pytest.mark.parametrize("index", [[0, 2], np.array([True, False, True, False]), -1, 9])
+    def test_a_store_is_not_lost_in_a_copy(self, index):
+        old, new = both("fuse", source("a[s] = 2 * b[0] + b[1]"), grid(), grid(), 1)
+        assert_alike(old, new, lambda: (grid(), grid(start=2), index))
+
+    def test_a_later_call_that_asks_for_errors_gets_them(self):
+        _, new = both("fuse", source("return a / (b - s)"), grid(), grid(), 0.5)
+        with np.errstate(divide="raise"), pytest.raises(FloatingPointError):
+            new(grid(), grid(), 1.0)
+
+    def test_an_outer_product_is_fused(self):
+        text = source("a += s * np.outer(b[0], b[1])")
+        assert "b_1[i] * b_2[j]" in rewritten("fuse", text, grid(), grid(), 0.5)
+        assert_alike(*both("fuse", text, grid(), grid(), 0.5), lambda: (grid(5), grid(5), 2.0))
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "return np.fft.ifft2(np.fft.fft2(a) * np.exp(1j * b)).real",
+        "return np.real(np.fft.ifft(s * np.fft.fft(a) * (b > 3)[0] / b))",
+        "return np.fft.ifftn(np.fft.fftn(a) * np.fft.fftn(b) * (s + 1j)).real",
+        "return np.fft.fft(a[0])[: int(s)]",
+    ],
+)
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+def test_the_real_transform_agrees(body, dtype):
+    new = rewritten("fft", source(body), grid(dtype=dtype), grid(dtype=dtype), 2.0)
+    assert "rfft" in new
+    for size, s, later in ((5, 3.0, dtype), (6, 5.0, dtype), (1, 1.0, dtype), (4, 2.0, complex)):
+        make = lambda n=size, s=s, d=later: (grid(n, d) / 50, grid(n, dtype, 3) / 2, s)  # noqa: E731
+        assert_alike(loaded(source(body))["f"], loaded(new)["f"], make)
+
+
+def test_a_complex_transform_gets_all_cpus(monkeypatch):
+    monkeypatch.setattr("peakbench.remedies.rewrites.fft.usable_cpus", lambda: 2)
+    text = source("return np.fft.ifft(np.fft.fft(a, axis=0) * s, norm='ortho')")
+    new = rewritten("fft", text, grid(), None, 2.0)
+    assert new.count("_on_all_cpus(np.fft") == 2
+    assert_alike(loaded(text)["f"], loaded(new)["f"], lambda: (grid(128) / 1e3, 0, 0.5))
