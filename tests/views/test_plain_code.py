@@ -174,9 +174,7 @@ def test_cupy_code_gives_the_right_answer_on_a_stand_in(case, launches):
     assert_right(row_of(*case, device="gpu"))
 
 
-@pytest.mark.parametrize(
-    "case", [c for c in cases("cupy") if c[3] in TUNED and c[1] != "240x400"], ids=str
-)
+@pytest.mark.parametrize("case", [each for each in cases("cupy") if each[3] in TUNED], ids=str)
 def test_a_tuned_kernel_is_called_as_its_signature_allows(case, launches, monkeypatch):
     monkeypatch.setattr(peakbench, "kernels", stand_in := create_autospec(kernels))
     assert isinstance(pasted(plain_code(row_of(*case, device="gpu")))["answer"], Mock)
