@@ -31,7 +31,7 @@ rule report:
         f"{RUN.logs}/report.log",
     localrule: True
     params:
-        script=RUN.script("report.py"),
+        script=RUN.script("report.py", *RUN.estimate),
     shell:
         "{params.script} {input:q} {output.page:q} {output.digest:q} 2>&1 | tee {log:q}"
 

@@ -4,6 +4,7 @@ import argparse
 from pathlib import Path
 
 from peakbench.errors import UserError
+from peakbench.settings import values
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -11,6 +12,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("-o", "--out", type=Path, help="folder for index.html")
     parser.add_argument(
         "--figures", choices=("svg", "png", "pdf"), help="also write each chart to OUT/figures/"
+    )
+    parser.add_argument(
+        "--estimate",
+        action="append",
+        default=[],
+        metavar="CARDS",
+        help="also estimate the built-in cases on these GPUs, as in h200,a100",
     )
     choose = parser.add_mutually_exclusive_group().add_argument
     choose("--list", action="store_true", help="list the questions that a folder has answered")
@@ -28,7 +36,8 @@ def main(arguments: argparse.Namespace) -> int:
     if arguments.out is None:
         raise UserError("name a folder for the page, with -o/--out.")
     out, selection, figures = arguments.out, arguments.selection, arguments.figures
-    print(write_report(arguments.folders, out, selection, figures))
+    estimate = values.cards(arguments.estimate)
+    print(write_report(arguments.folders, out, selection, figures, estimate))
     charts = f"  Charts: {out / 'figures'}" if figures else ""
     print(f"Page: {out / 'index.html'}{charts}")
     return 0

@@ -80,6 +80,7 @@ KEYS = PART_KEYS | {
     "question": lambda value: encodable(values.text(value)),
     "machines": parse_machines,
     "parts": _part_list,
+    "estimate": values.cards,
     "repeats": values.count,
     "timeout": values.seconds,
     "budget": values.seconds,

@@ -40,6 +40,7 @@ class Settings:
     submit: bool = False
     wait: float | None = None
     """The seconds that a job may spend in the queue, if they are set."""
+    estimate: tuple[str, ...] = ()
 
 
 def workflow_folder() -> Path:
@@ -110,6 +111,7 @@ def _layered(config: Path, texts: list[dict[str, Any]]) -> Settings:
         required=_merged(user[last:]),
         force=merged.get("force", False),
         wait=merged.get("wait"),
+        estimate=merged.get("estimate", ()),
         submit=merged.get("submit", False),
     )
 

@@ -20,6 +20,8 @@ SETTINGS = {
     "parts": "In a file: several blocks, each with its own values of the settings above.",
     "gpu": "CUDA's index of a GPU, a list, `all`, or `none`. With `0` and no GPU the CPU is "
     "measured; any other missing GPU is an error.",
+    "estimate": "Cards on which the report also estimates the built-in cases, as in `h200,a100`, "
+    "or result folders of `study=card`. Changing it measures nothing again.",
     "run": "The name of the folders under results/ and reports/: up to 64 letters, digits and "
     "`._+-`. A study uses its own name.",
     "study": "A ready-made run from config/studies/.",

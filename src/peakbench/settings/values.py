@@ -116,6 +116,12 @@ def gpus(value: Any) -> tuple[int, ...]:
     return (0,) if isinstance(value, str) and text(value).lower() in _YES else items(value, index)
 
 
+def cards(value: Any) -> tuple[str, ...]:
+    """Names or folders, as typed. The run's plan looks them up."""
+    is_none = value == [] or (isinstance(value, str) and text(value).lower() in _NO)
+    return () if is_none else items(value, str)
+
+
 def switch(value: Any) -> bool:
     word = text(value).lower()
     if word not in (*_YES, *_NO, "0", "1"):

@@ -1,11 +1,15 @@
 """Sorts the findings and the charts into the page's sections, and links one to the other."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from peakbench.analysis.cases import precision_order
 from peakbench.analysis.findings.finding import Finding
 from peakbench.analysis.overview import Analysis
 from peakbench.analysis.rows import grouped
+from peakbench.estimating.cards import Card
+from peakbench.estimating.cases import estimate_cases
+from peakbench.views.estimates import estimate_figures
 from peakbench.views.figures.figure import Figure, slug
 from peakbench.views.figures.of_run import RunFigures
 from peakbench.views.figures.of_sweep import tuning_figure
@@ -40,7 +44,9 @@ class Section:
 
 
 class PageLayout:
-    def __init__(self, analysis: Analysis) -> None:
+    def __init__(self, analysis: Analysis, cards: Sequence[Card] = ()) -> None:
+        """With `cards`, the page also estimates the run's cases on them."""
+        self.cards, self.estimates = cards, estimate_cases(analysis.rows, cards)
         leads = {row.index for top in analysis.headlines for row in top.rows}
         shown = {row.index for row in analysis.shown}
         findings: dict[str | None, list[Finding]] = {}
@@ -59,6 +65,7 @@ class PageLayout:
         self.peak_findings = findings.get(None, [])
         self.run_figures = RunFigures(analysis, leads).all()
         self.figures = [*(f for each in self.sections for f in each.figures), *self.run_figures]
+        self.figures += estimate_figures(self.estimates)
         self._by_kind = {(figure.kind, figure.workload): figure for figure in self.figures}
 
     def anchor(self, finding: Finding) -> str:

@@ -14,10 +14,13 @@ from peakbench.analysis.overview import Analysis, analyse
 from peakbench.analysis.peaks import Ceilings
 from peakbench.analysis.rows import Row, grouped
 from peakbench.analysis.table import Results
+from peakbench.estimating.case_work import TRY_ESTIMATE, has_estimate, is_one_kernel
+from peakbench.estimating.cases import MODES
 from peakbench.nodes.outcomes import Acceptance, DeviceVerdict
 from peakbench.views.answers import NO_GPU, NO_GPU_IN_RACE, MenuChoice, choices
 from peakbench.views.bundle import chart_scripts, chart_specification
 from peakbench.views.case_table import case_columns, case_samples, packed_csv
+from peakbench.views.estimates import NO_ESTIMATE, estimate_text
 from peakbench.views.figures.keys import with_keys
 from peakbench.views.layout import SAMPLES_ANCHOR, PageLayout
 from peakbench.views.page_data import WORDED, PageData
@@ -58,6 +61,9 @@ def page_html(
     first = next((each for each in answers if any(row.index == lead for row in each.rows)), None)
     are_races = [run.selection.is_race for run in results.runs]
     without_gpu = analysis.ok and all(row.device == "cpu" for row in rows)
+    no_gpu = NO_GPU_IN_RACE if all(are_races) else NO_GPU
+    if not layout.cards and any(map(has_estimate, rows)):
+        no_gpu += f" {TRY_ESTIMATE}"
     selections = (run.selection for run in results.runs)
     runs = list(zip(run_labels(results), selections, results.by_run, strict=True))
     template = templates_of("peakbench.views").get_template("page.html")
@@ -71,7 +77,11 @@ def page_html(
         unclear=UNCLEAR,
         why_unclear=why_unclear(rows),
         next_step=next_step,
-        no_gpu=(NO_GPU_IN_RACE if all(are_races) else NO_GPU) if without_gpu else "",
+        no_gpu=no_gpu if without_gpu else "",
+        modes=MODES,
+        no_estimate=NO_ESTIMATE,
+        estimate_text=estimate_text,
+        is_one_kernel=is_one_kernel,
         peaks=_measured_peaks(rows),
         tensor_peaks=_tensor_peaks(rows),
         unmeasured=unmeasured(rows),

@@ -13,6 +13,7 @@ from peakbench.analysis.findings.finding import Finding
 from peakbench.analysis.overview import Analysis, analyse
 from peakbench.analysis.table import results_of
 from peakbench.analysis.units import counted, printable
+from peakbench.estimating.cards import cards
 from peakbench.nodes import acceptance
 from peakbench.nodes.cluster_notes import cluster_notes
 from peakbench.nodes.junit import write_verdicts
@@ -20,6 +21,7 @@ from peakbench.nodes.outcomes import Acceptance
 from peakbench.storage.files import write_whole
 from peakbench.storage.ownership import check_replaceable, written_by_us
 from peakbench.storage.selection import read_run
+from peakbench.views.estimates import estimates_summary
 from peakbench.views.figures.files import write_figures
 from peakbench.views.layout import PageLayout
 from peakbench.views.page import page_html
@@ -66,24 +68,29 @@ def write_report(
     out: Path,
     selection: int | str | None = None,
     figures: str | None = None,
+    estimate: Iterable[str] = (),
 ) -> str:
     """Gives the terminal summary, which is also saved beside the page.
 
     `selection` is as `read_run` takes it. `figures` is the format in which to write each chart too.
+    `estimate` names the cards on which to estimate the cases.
     """
     check_report_folder(out)
+    asked = cards(estimate)
     folders = list({folder.resolve(): folder for folder in folders}.values())
     results = results_of([read_run(folder, selection) for folder in folders])
     runs = zip(folders, results.runs, strict=True)
     notes = [_hidden_note(folder, run.hidden) for folder, run in runs if run.hidden]
     analysis = analyse(results, cluster_notes(results), notes)
-    layout, summary = PageLayout(analysis), summary_text(analysis)
+    layout, summary = PageLayout(analysis, asked), summary_text(analysis)
     if figures:
         write_figures(layout.figures, analysis.rows, out / "figures", figures)
     if verdicts := acceptance.verdicts(results):
         if len((accepted := Acceptance(verdicts)).by_place) > _NODES_WITH_RATES:
             summary = summary_text(replace(analysis, headlines=[], findings=[]))
         summary += "\n" + accepted.text
+    if asked:
+        summary += "\n" + estimates_summary(layout.estimates, analysis.several_places)
     write_verdicts(out, verdicts)
     write_whole(out / "index.html", page_html(results, analysis, layout, verdicts=verdicts))
     write_whole(out / "findings.json", _findings_json(analysis, layout))

@@ -45,9 +45,8 @@ class Invocation:
         self._selection = plan.selection()
         self.inspected = self._selection.inspected
         # A preview shows the GPU's series anywhere; a run does not start them to find no device.
-        self._name_receipts(
-            not (submitted or preview) and bool(plan.settings.gpus) and has_no_gpu()
-        )
+        self.without_gpu = not (submitted or preview) and bool(plan.settings.gpus) and has_no_gpu()
+        self._name_receipts()
         named = {path: each for found in self.receipts.values() for path, each in found.items()}
         due = {path for path, series in named.items() if self._is_due(path, series)}
         searches = {search_of(named[path]) for path in due} - {None}
@@ -70,7 +69,8 @@ class Invocation:
         files = Path(__file__).parents[1].rglob("*.*")
         code = max(path.stat().st_mtime for path in files if path.parent.name != "__pycache__")
         receipts = [list(each) for each in self.receipts.values()]
-        shown = digest(self._selection, spelt_out(self.plan.settings), receipts, outputs, code)
+        asked = spelt_out(self.plan.settings), repr(self.plan.cards)
+        shown = digest(self._selection, asked, receipts, outputs, code)
         kept, reports = self.base / self._work / "digest", self.base / self.plan.reports
         intact = kept.exists() and kept.read_text() == outputs_digest(self.results, reports)
         return self._name(self._work, shown, ".faults", due=not intact)
@@ -105,7 +105,7 @@ class Invocation:
             return []
         return [p for p, s in receipts.items() if p in self.due or workloads[s.workload].ceiling]
 
-    def _name_receipts(self, without_gpu: bool) -> None:
+    def _name_receipts(self) -> None:
         plan, here = self.plan, remembered(local_identity)
         versions = remembered(lambda library: plan.registry.libraries[library].versions())
         code_of = remembered(plan.code_of)
@@ -113,7 +113,7 @@ class Invocation:
         rivals = defaultdict(list)
         inspections = {name: inspection_name(self.results, name) for name in self.inspected}
         for series in plan.series:
-            if without_gpu and series.gpu is not None and not series.gpu_required:
+            if self.without_gpu and series.gpu is not None and not series.gpu_required:
                 self._selection = replace(self._selection, notices=[no_gpu_notice(series.machine)])
                 continue
             if self.submitted:

@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 
 from peakbench.analysis.units import counted
+from peakbench.estimating.case_work import TRY_ESTIMATE, operation_names
 from peakbench.hardware.cpu import usable_cpus
 from peakbench.jobs.placement import missing_reason
 from peakbench.storage.receipts import read_receipt
@@ -63,6 +64,9 @@ def say_closing(found: Invocation, summary: Path, started: float) -> None:
     fresh = (path for path in paths if str(path) in found.due or path.stat().st_mtime >= started)
     if not any(receipt and receipt.measured for receipt in map(read_receipt, fresh)):
         print("Nothing needed measuring. To measure again, add --forceall or another run=NAME.")
+    can_estimate = any(each.workload in operation_names() for each in found.plan.series)
+    if found.without_gpu and can_estimate and not found.plan.cards:
+        print(TRY_ESTIMATE)
     table = found.results / "results.csv"
     with table.open(encoding="utf-8", newline="") as file:
         if {row["status"] for row in csv.DictReader(file)} - {

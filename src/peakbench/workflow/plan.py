@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 from peakbench.errors import UserError
+from peakbench.estimating.cards import cards
 from peakbench.hardware.environment import scrub
 from peakbench.model.parameters import texts_in
 from peakbench.model.precision import COMPLEX
@@ -20,12 +21,13 @@ from peakbench.workflow.expected_cases import with_checked_cases
 from peakbench.workflow.matrix import expand, with_plugins
 from peakbench.workflow.searches import is_search
 
-_OF_ONE_INVOCATION = ("retry", "force", "submit", "wait")
+_OF_ONE_INVOCATION = ("retry", "force", "submit", "wait", "estimate")
 
 
 class RunPlan:
     def __init__(self, settings: Settings) -> None:
         self.settings, self.registry = settings, Registry(settings.plugins)
+        self.cards = cards(settings.estimate)
         machines = tuple(with_checked_cases(each, self.registry) for each in settings.machines)
         self.machines = {machine.name: machine for machine in fan_out(machines)}
         everything = expand(replace(settings, machines=(*self.machines.values(),)), self.registry)

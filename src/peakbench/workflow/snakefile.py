@@ -59,6 +59,7 @@ class Wiring:
         self.logs, self.work = logs_folder(run), work_folder(run)
         self.measured: list[str] = []
         self.table = "0-0"
+        self.estimate = () if asked.spawned else self._plan.settings.estimate
         # Snakemake lowers this to its cores, so that no other job runs beside a measurement.
         self.threads = 1 if self._submitted else _EVERY_CORE
         self._relay: Relay | None = None
@@ -90,10 +91,10 @@ class Wiring:
     def plan_text(self) -> str:
         return self._invocation.text(self._forced or self._plan.settings.force)
 
-    def script(self, name: str) -> Callable[[Any], str]:
+    def script(self, name: str, *arguments: str) -> Callable[[Any], str]:
         """A function, since Snakemake would take braces in a plain path for wildcards."""
         # -P keeps the script's folder off the import path.
-        words = [sys.executable, "-P", str(workflow_folder() / "scripts" / name)]
+        words = [sys.executable, "-P", str(workflow_folder() / "scripts" / name), *arguments]
         return lambda wildcards: shlex.join(words)
 
     def series(self, wildcards: Any) -> list[str]:
@@ -165,7 +166,8 @@ class Wiring:
         judged = any(m.node_of or m.every_gpu or m.expect for m in machines.values())
         if Path(self.plan_file).exists() and (judged or len(absent) < len(machines)):
             unfinished = {name: why_unfinished(name) for name in absent}
-            print(report_without(unfinished, Path(self.plan_file), self.results, self.reports))
+            folders = self.results, self.reports
+            print(report_without(unfinished, Path(self.plan_file), *folders, self.estimate))
             print(f"Page: {self.reports / 'index.html'}", flush=True)
 
     @property

@@ -1,6 +1,7 @@
 """Turns the plan and its receipts into the run's selection, its recipe and its table."""
 
 import json
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
@@ -23,12 +24,18 @@ def tabulate(plan_file: Path, csv: Path, faults: Path) -> None:
     write_whole(faults, _faults(_write_table(plan_file, csv, {})))
 
 
-def report_without(unfinished: dict[str, str], plan_file: Path, results: Path, out: Path) -> str:
+def report_without(
+    unfinished: dict[str, str],
+    plan_file: Path,
+    results: Path,
+    out: Path,
+    estimate: Iterable[str] = (),
+) -> str:
     """The table and the page of the other machines. `unfinished` says why each is left out."""
     from peakbench.views.report import write_report  # Its charts are slow to import.
 
     _write_table(plan_file, results / "results.csv", unfinished)
-    return write_report([results], out)
+    return write_report([results], out, estimate=estimate)
 
 
 def _write_table(plan_file: Path, csv: Path, unfinished: dict[str, str]) -> Results:

@@ -48,7 +48,7 @@ class WorkloadFigures:
         flops, steps = self._rows[0].by_flops, all(row.updates for row in self._rows)
         views = []
         for rows in self._families:
-            x, places = _size_axis(rows)
+            x, places = size_axis(rows)
             rates = (
                 r.updates_per_s / 1e9 if steps else r.tflops if flops else r.gbps for r in rows
             )
@@ -74,7 +74,7 @@ class WorkloadFigures:
             compared = [pair.gpu for each in found.values() for pair in each.pairs]
             if len({row.elements for row in compared}) < 2:
                 continue
-            x, places = _size_axis(compared)
+            x, places = size_axis(compared)
             marks = [
                 mark(
                     pair.gpu,
@@ -212,7 +212,7 @@ class WorkloadFigures:
         return replace(view, lead=any(row.index in self._leads for row in rows))
 
 
-def _size_axis(rows: list[Row]) -> tuple[ChartAxis, dict[str, float]]:
+def size_axis(rows: list[Row]) -> tuple[ChartAxis, dict[str, float]]:
     """With each size's place on it. A family has one kernel, which the ticks leave out."""
     sizes = [group[0] for group in by_size(rows)]
     places = dict(zip((r.size for r in sizes), spread([r.elements for r in sizes]), strict=True))

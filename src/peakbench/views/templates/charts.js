@@ -12,8 +12,8 @@ class Figure {
   constructor(node, { kind, views }, specs) {
     Object.assign(this, { node, views, specs, embedded: [] });
     // These set libraries against each other, so one library alone has none.
-    this.compares = ["speedup", "machines"].includes(kind);
-    this.isCurve = kind === "speedup";
+    this.compares = ["speedup", "estimate", "machines"].includes(kind);
+    this.isCurve = ["speedup", "estimate"].includes(kind);
     // The others span the workloads, and keep the cases that are in scope.
     this.ofOneAnswer = Boolean(node.dataset.section) || ["error", "machines"].includes(kind);
     // A load's charts stand above the menus, with every machine in them.

@@ -35,10 +35,11 @@ function showChoice() {
   if (rated.length) showExplanation(index);
   for (const node of document.querySelectorAll("[data-library]"))
     node.hidden = Boolean(library) && node.dataset.library !== library;
-  for (const node of document.querySelectorAll(".findings")) {
+  for (const node of document.querySelectorAll(".findings, div.estimates")) {
     const own = ["machine", "workload", "precision"].every((name) => node.dataset[name] === choice[name]);
-    node.classList.toggle("chosen", own);
+    node.classList.toggle("chosen", own && (node.dataset.sizes?.split(" ").includes(choice.size) ?? true));
   }
+  document.querySelector("p.estimates")?.classList.toggle("chosen", !document.querySelector("div.estimates.chosen"));
   for (const line of document.querySelectorAll(".scope")) narrow(line.parentElement);
 }
 
