@@ -31,8 +31,8 @@ class Usage(NamedTuple):
 
 def usage() -> Usage:
     counts = resource_usage() if resource_usage else None
-    switches = (counts.ru_nivcsw, counts.ru_nvcsw) if counts else (0, 0)
-    return Usage(*switches, process_time(), thread_time())
+    lost, sleeps = (counts.ru_nivcsw, counts.ru_nvcsw) if counts else (0, 0)
+    return Usage(lost, sleeps, process_time(), thread_time())
 
 
 class LeadIn:
