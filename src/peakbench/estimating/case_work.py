@@ -37,19 +37,14 @@ def is_one_kernel(row: Row) -> bool:
 
 def operations_of(row: Row) -> Counted:
     if is_one_kernel(row):
-        source, target = (_bytes(row, row.bytes / 2) for _ in range(2))
-        flops = (row.flops or 0) / row.passes
-        work = ArrayWork("multiply", "elementwise", (source,), (target,), flops, in_place=True)
-        return [(work, row.passes)]
+        half, flops = (_bytes(row, row.bytes / 2),), (row.flops or 0) / row.passes
+        return [(ArrayWork("copy", "copy", half, half, flops, in_place=True), row.passes)]
     return [(_operation(row, name), 1) for name in operation_names()[row.workload]]
 
 
-def transfers_of(row: Row, operations: Counted) -> Counted:
-    """Its inputs go to the card, and its answer comes back."""
-    answer = operations[-1][0].writes[0]
-    inputs = _bytes(row, max(row.bytes - answer.bytes, row.bytes / 4))
-    upload = ArrayWork("upload", "transfer", writes=(inputs,))
-    return [(upload, 1), (ArrayWork("download", "transfer", (answer,)), 1)]
+def transfers_of(row: Row) -> Counted:
+    """Both ways count as uploads: a run reuses host arrays, which a profile's download makes."""
+    return [(ArrayWork("upload", "transfer", writes=(_bytes(row, row.bytes / 2),)), 2)]
 
 
 def _operation(row: Row, name: str) -> ArrayWork:
@@ -70,13 +65,8 @@ def _operation(row: Row, name: str) -> ArrayWork:
 
 
 def _transformed(row: Row, batch: tuple[int, ...]) -> tuple[Operand, Operand, tuple[int, ...]]:
-    """The signal, padded for any kernel, its spectrum, and the axes between them."""
+    """The signal, its spectrum, and the axes between them."""
     shape, precision = list(row.extent.shape), PRECISIONS[row.precision]
-    if row.extent.kernel:
-        from scipy.fft import next_fast_len
-
-        widths = zip(shape, row.extent.kernel_shape, strict=True)
-        shape = [next_fast_len(n + width - 1, real=True) for n, width in widths]
     named = texts_in(row.parameters).get("axes")
     axes = tuple(map(int, named.split(","))) if named else tuple(range(-len(shape), 0))
     is_real = any("rfft" in name for name in operation_names()[row.workload])

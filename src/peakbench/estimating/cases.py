@@ -84,7 +84,7 @@ def _estimate(rows: list[Row], card: Card) -> CaseEstimate:
     cpu = [row for row in rows if row.sound and row.device == "cpu"]
     times = {}
     if max(case.bytes, *(work.bytes for work, _ in operations)) <= card.memory_bytes:
-        alone, copying = time_of(card, operations), time_of(card, transfers_of(case, operations))
+        alone, copying = time_of(card, operations), time_of(card, transfers_of(case))
         both = Interval(*map(sum, zip(alone, copying, strict=True)))
         times = dict(zip(MODES, (alone, both), strict=True))
     return CaseEstimate(case, fastest(cpu) if cpu else None, times)
