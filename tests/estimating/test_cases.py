@@ -46,7 +46,7 @@ def test_a_card_wins_from_the_size_after_which_it_never_loses(analysed):
     [
         ({16: 1e-7, 32: 1e-7}, "nowhere"),
         ({16: 1.0, 32: 1e-7}, "at some sizes only"),
-        ({16: 1.0, 32: 1.0}, "from 16 or less"),
+        ({16: 1.0, 32: 1.0}, "at every size"),
         ({16: 1.0, 32: 1.0, 200_000: 1e5}, "from 16 to 32"),
         ({200_000: 1e5}, "nowhere (too large)"),
     ],
@@ -65,7 +65,9 @@ def test_only_a_sound_time_on_the_cpu_is_held_against_an_estimate(analysed):
 
 def test_a_consumer_cards_weak_fp64_shows(analysed):
     records = [product(4000, precision=each) for each in ("fp32", "fp64")]
-    single, double = (s.estimates[0].times["resident"] for s in estimated(analysed, records, "4090"))
+    single, double = (
+        s.estimates[0].times["resident"] for s in estimated(analysed, records, "4090")
+    )
     assert double.time_s > 25 * single.time_s
 
 

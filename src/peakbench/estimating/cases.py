@@ -3,13 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from peakbench.estimating.cards import Card
-from peakbench.estimating.totals import Interval, time_of
-
 from peakbench.analysis.cases import by_size, fastest, precision_order
 from peakbench.analysis.findings.device_pairs import UNORDERED_FAMILY
 from peakbench.analysis.rows import Row, grouped
+from peakbench.estimating.cards import Card
 from peakbench.estimating.case_work import has_estimate, operations_of, transfers_of
+from peakbench.estimating.totals import Interval, time_of
 
 MODES = ("resident", "pageable")
 
@@ -60,13 +59,16 @@ class EstimatedSizes:
             return f"from {first} to {last}" if first != last else f"at {first}"
         if len(fitting) == 1:
             return f"at {first}"
-        return f"from {first}" if lasting else f"from {first} or less"
+        return f"from {first}" if lasting else "at every size"
 
 
 def estimate_cases(rows: list[Row], cards: Sequence[Card]) -> list[list[EstimatedSizes]]:
     """For each family of sizes, each card's. A case counts even if nothing could measure it."""
     found = []
     known = sorted(filter(has_estimate, rows), key=lambda row: precision_order(row.precision))
+    # A copy is there for other workloads to be held against, so it comes after them.
+    yardsticks = {row.workload for row in rows if row.ceiling}
+    known.sort(key=lambda row: row.workload in yardsticks)
     for of_workload in grouped(known, "workload").values() if cards else ():
         for alike in grouped(of_workload, "place", "subject", "precision", "family").values():
             sizes = by_size(alike)

@@ -1,9 +1,11 @@
 """A run's estimates for other cards: their charts, and their lines for a terminal."""
 
+import textwrap
 from itertools import cycle
 
 from peakbench.analysis import units, words
 from peakbench.analysis.rows import grouped
+from peakbench.estimating.case_work import operation_names
 from peakbench.estimating.cases import MODES, CaseEstimate, EstimatedSizes
 from peakbench.views.figures.axes import log_axis, plain, time_label
 from peakbench.views.figures.figure import Figure, Labeller, Mark, View, mark
@@ -11,7 +13,10 @@ from peakbench.views.figures.of_workload import size_axis
 from peakbench.views.figures.peak_lines import level
 
 Estimates = list[list[EstimatedSizes]]
-NO_ESTIMATE = "Only built-in workloads in fp32 or fp64, with a warm cache, can be estimated."
+NO_ESTIMATE = (
+    "An estimate needs fp32 or fp64, a warm cache, and one of the workloads "
+    f"{', '.join(operation_names())}."
+)
 # No built-in library has these.
 _COLOURS = ("#7F77DD", "#B8860B", "#5F9EA0", "#C2508F", "#8B6B4A")
 _MOST_LINES = 20
@@ -53,7 +58,7 @@ def estimate_text(estimate: CaseEstimate, mode: str) -> str:
 def estimates_summary(estimates: Estimates, several_places: bool) -> str:
     """Each workload's longest family of sizes, at each precision."""
     if not estimates:
-        return f"Nothing was estimated. {NO_ESTIMATE}"
+        return textwrap.fill(f"Nothing was estimated. {NO_ESTIMATE}", 100)
     lines = []
     judged = (card for cards in estimates for card in cards if card.wins(MODES[0]))
     for alike in grouped(judged, "case.place", "case.subject", "case.precision").values():

@@ -30,7 +30,10 @@ def check_local(plan: RunPlan) -> None:
             listed = "; ".join(f"{number}: {gpu.name}" for number, gpu in enumerate(gpus))
             raise UserError(f"there is no GPU {index}. Devices: {listed or 'none'}.")
     if plan.settings.gpus and has_no_gpu() and any(map(is_search, series)):
-        raise UserError("sizes=crossover sets a GPU against the CPU, and CUDA shows no GPU here.")
+        raise UserError(
+            "sizes=crossover sets a GPU against the CPU, and CUDA shows no GPU here. "
+            "For an estimate, name a range of sizes and add estimate=h200,a100."
+        )
     if not gpus and all(each.gpu is not None and not each.gpu_required for each in series):
         raise UserError("the selection has only GPU libraries, and CUDA shows no device here.")
 
