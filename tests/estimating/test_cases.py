@@ -104,9 +104,15 @@ def test_the_estimates_for_an_h200_are_near_what_one_was_measured_to_take():
         for each in sizes.estimates:
             case = (each.case.subject, each.case.precision, each.case.size, "gpu")
             alike = [r for r in rows if (r.subject, r.precision, r.size, r.device) == case]
-            ratio = each.times["resident"].time_s / min(row.time_s for row in alike)
-            misses.append(max(ratio, 1 / ratio))
-    assert len(misses) > 50
+            measured_s = min(row.time_s for row in alike)
+            if each.cpu:
+                wrong = "slower" if measured_s < each.cpu.time_s else "faster"
+                assert each.verdict("resident") != wrong, case
+            # This run's FFTs reuse a plan, and so are not the plain calls that are estimated.
+            if "fft" not in each.case.workload:
+                ratio = each.times["resident"].time_s / measured_s
+                misses.append(max(ratio, 1 / ratio))
+    assert len(misses) > 20
     assert median(misses) < 1.35
 
 

@@ -1,5 +1,4 @@
 import json
-from argparse import Namespace
 
 import pytest
 from hypothesis import Phase, given, settings
@@ -7,7 +6,6 @@ from hypothesis import strategies as st
 from stored_runs import record, write_run
 
 from peakbench.cli import main
-from peakbench.commands import report as command
 from peakbench.errors import UserError
 from peakbench.views.report import write_report
 
@@ -55,12 +53,7 @@ def test_two_runs_of_one_name_never_compete(tmp_path):
 
 def test_the_command_notes_a_shared_allocation_once(tmp_path, capsys):
     folder = write_run(tmp_path / "trial", [record()], machines={"local": {"exclusive": False}})
-    assert (
-        command.main(
-            Namespace(folders=[folder], out=tmp_path, list=False, selection=None, figures=None)
-        )
-        == 0
-    )
+    assert main(["report", str(folder), "-o", str(tmp_path)]) == 0
     for text in (capsys.readouterr().out, (tmp_path / "index.html").read_text()):
         assert text.count("without an exclusive allocation") == 1
 
