@@ -68,6 +68,5 @@ if __name__ == "__main__":
             .round(2)
         )
     inside = table.true_s.between(table.low, table.high).mean()
-    print(
-        f"{len(table)} operations. Median miss {table.miss.median():.2f}; {inside:.0%} in the interval"
-    )
+    print(f"{len(table)} operations. Median miss {table.miss.median():.2f}")
+    print(f"In the interval: {inside:.0%}")

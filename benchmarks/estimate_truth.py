@@ -31,7 +31,8 @@ RUNS, ENOUGH_S, QUICK_S = 5, 0.3, 0.06
 
 def loaded(file: Path, name: str, library: str) -> Callable[..., Any]:
     source = file.read_text(encoding="utf-8").replace("import numpy as", f"import {library} as")
-    exec(compile(source, file, "exec", dont_inherit=True), names := {"__name__": file.stem})
+    names: dict[str, Any] = {"__name__": file.stem}
+    exec(compile(source, file, "exec", dont_inherit=True), names)
     return names[name]
 
 

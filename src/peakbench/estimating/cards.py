@@ -14,7 +14,7 @@ from peakbench.analysis import units
 from peakbench.errors import UserError
 from peakbench.estimating.profile import Curve, Point, points_of
 from peakbench.estimating.sheets import Sheet, sheet_named, unknown_card
-from peakbench.estimating.steps import Step
+from peakbench.estimating.step import CUBIC, Step
 from peakbench.hardware.rated import rated_link_gbps, tflops_of
 
 PROFILES = Path(__file__).with_name("profiles")
@@ -28,7 +28,6 @@ _WITHOUT_MEMORY = 0.75
 _START_S = 1e-6
 # How many times over these move their arrays, or whole sectors for single elements.
 _PASSES = {"sort": 8, "sort_rows": 16, "take": 2, "put": 2, "norm": 5, "inner": 2}
-_MATRIX_UNITS = ("gemm", "solve", "inv", "cholesky", "qr", "eigh", "svd")
 TRANSFERS = ("upload", "download")
 
 
@@ -173,7 +172,7 @@ def _needs(sheet: Sheet, step: Step, kernel: str) -> dict[str, float]:
     """The least time for its arithmetic, and for its bytes."""
     precision, unit = (
         "fp32" if step.is_single else "fp64",
-        "matrix" if kernel in _MATRIX_UNITS else "vector",
+        "matrix" if kernel in CUBIC else "vector",
     )
     rated = tflops_of(sheet.capability, sheet.multiprocessors, sheet.clock_mhz)
     tflops = rated[unit][precision] if rated else float("inf")

@@ -2,9 +2,10 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 from peakbench.estimating.program import Estimate
-from peakbench.estimating.steps import Step
+from peakbench.estimating.step import Step
 
 _FACTORS = [digit * 10**power for power in range(4) for digit in (2, 4, 10)]
 # What one core does at best, for arrays that were too small to time it.
@@ -16,7 +17,7 @@ _CALL_S = 1e-6
 def winning_size(estimate: Estimate) -> int | None:
     """How many times as large the arrays must be for the card to win, with as many operations."""
     for factor in _FACTORS:
-        larger = _changed(estimate, lambda step, factor=factor: step.resized(factor))  # type: ignore[misc]
+        larger = _changed(estimate, partial(Step.resized, factor=factor))
         program = replace(
             larger.program,
             cpu_s=estimate.program.cpu_s + _added_cpu_s(estimate, factor),

@@ -47,7 +47,8 @@ def kind_of(work: ArrayWork, seconds: float) -> Kind:
 def shown_name(work: ArrayWork) -> str:
     """As in `scipy.signal.lfilter`, without the private modules that define it."""
     *modules, name = work.name.split(".")
-    return ".".join([*(each for each in modules if each[:1] != "_" and each != "builtins"), name])
+    public = (each for each in modules if each[:1] != "_" and each != "builtins")
+    return ".".join([*public, name])
 
 
 @cache

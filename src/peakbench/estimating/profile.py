@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -43,6 +43,7 @@ class Curve:
         self._points = points = sorted(
             points, key=lambda p: (_amount(p.call, p.shape), -p.is_single)
         )
+        self.at = lru_cache(2**12)(self._at)
         self.waits = any(each.device_s is None for each in points)
         self.least_host_s = points[0].host_s
         self.least_device_s, most_s = map(self._device_s, (points[0], points[-1]))
@@ -50,11 +51,14 @@ class Curve:
             points[-1].call, points[-1].shape
         )
 
-    def at(self, shape: Shape, is_single: bool) -> tuple[float, float]:
+    def _at(self, shape: Shape, is_single: bool) -> tuple[float, float]:
         """The host's time and the card's.
 
         The card's is a fixed time and a rate, corrected by how the nearest points differ from that.
         """
+        if is_single and not any(each.is_single for each in self._points):
+            host_s, device_s = self._at(shape, False)
+            return host_s, (device_s + self.least_device_s) / 2  # It has half the bytes to move.
         distances = np.linalg.norm(self._places - _place(shape, is_single), axis=1)
         host_s, correction = np.exp(distances @ self._weights[:-1] + self._weights[-1]).tolist()
         return self.least_host_s if self.waits else host_s, correction * self._straight_s(shape)

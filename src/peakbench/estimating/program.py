@@ -6,8 +6,9 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from peakbench.estimating.cards import Card
-from peakbench.estimating.other_calls import kind_of, shown_name
-from peakbench.estimating.steps import Step, one_pass, steps_of, transfer
+from peakbench.estimating.other_calls import Kind, kind_of, shown_name
+from peakbench.estimating.porting import steps_of
+from peakbench.estimating.step import Step, one_pass, transfer
 from peakbench.estimating.totals import LEVELS, Interval, Total, total_of
 from peakbench.watching.statements import SPAN_BYTES, Recording, Statement, Totals
 
@@ -34,7 +35,8 @@ class Ported:
     """The CPU's time for the operations that have steps."""
     unmodelled: list[tuple[str, Step, float]] = field(default_factory=list)
     """Each with one pass over its arrays, and the CPU's time for it."""
-    lacking: list[str] = field(default_factory=list)
+    trips: list[tuple[Kind, str]] = field(default_factory=list)
+    """The calls for which arrays go to the host, or come from it."""
 
     def changed(self, change: Callable[[Step], Step]) -> "Ported":
         unmodelled = [(name, change(step), seconds) for name, step, seconds in self.unmodelled]
@@ -112,14 +114,15 @@ def program_of(recording: Recording) -> Program:
 
 def _ported(statement: Statement) -> Ported:
     line, per_second = Ported(statement), _per_second(statement)
-    moved_s = 0.0
+    # A long comprehension is seen only at first. The rest of it is taken to be alike.
+    whole, moved_s = 1 + statement.unseen_turns / (statement.seen_turns or math.inf), 0.0
     for totals in (*statement.operations.values(), *statement.others.values()):
-        work, count = totals.example, totals.count * statement.scale
-        steps, seconds = steps_of(work), max(0, totals.seconds) * per_second
+        work, count = totals.example, totals.count * statement.scale * whole
+        steps, seconds = steps_of(work), max(0, totals.seconds) * per_second * whole
         kind = kind_of(work, totals.seconds / totals.count) if work.family == "other" else None
         if kind in ("host", "lacking"):
             line.steps += (each.times(count) for each in _trip(totals))
-            line.lacking += [shown_name(work)] if kind == "lacking" else []
+            line.trips += [(kind, shown_name(work))] if kind == "lacking" or work.arrays else []
         elif steps is None and kind != "free":
             step = one_pass(totals.bytes / totals.count).times(count)
             line.unmodelled.append((shown_name(work), step, seconds))
@@ -129,23 +132,7 @@ def _ported(statement: Statement) -> Ported:
             line.steps += (each.resized(growth).times(count) for each in steps)
             line.array_s += seconds
     line.outside_s = max(0, statement.time_s - line.array_s - moved_s)
-    if statement.is_cut and line.array_s > moved_s:
-        return _completed(line)
     return line
-
-
-def _completed(line: Ported) -> Ported:
-    """A long comprehension was seen only at first. The rest of it is taken to be like that."""
-    seen_s = line.statement.time_s - _unseen_s(line.statement)
-    factor = line.statement.time_s / max(seen_s, line.array_s)
-    steps = [replace(each.times(factor), doubt=3 * each.doubt) for each in line.steps]
-    array_s = line.array_s * factor
-    return replace(
-        line,
-        steps=steps,
-        array_s=array_s,
-        outside_s=max(0, line.outside_s + line.array_s - array_s),
-    )
 
 
 def _trip(totals: Totals) -> Iterator[Step]:

@@ -7,7 +7,8 @@ from functools import cache
 from typing import NamedTuple
 
 from peakbench.estimating.cards import TRANSFERS, Card
-from peakbench.estimating.steps import Step, steps_of
+from peakbench.estimating.porting import steps_of
+from peakbench.estimating.step import Step
 from peakbench.hardware.host_speed import small_operations
 from peakbench.timing.timer import measure
 from peakbench.timing.verdict import THRESHOLD, judge_interval
@@ -19,6 +20,7 @@ LEVELS = (0, -1, 1)
 _HOST_DOUBT = 1.35
 _DEVICE_DOUBT = {"measured": 1.35, "scaled": 1.7}
 _READING_S = 0.1
+_VIEWS = ("view", "element", "reshape", "empty")
 
 
 class Interval(NamedTuple):
@@ -27,8 +29,7 @@ class Interval(NamedTuple):
     high: float
 
     def verdict(self, cpu_s: float) -> str:
-        ratios = (each / cpu_s for each in self)
-        judged = judge_interval(*ratios, threshold=THRESHOLD)  # type: ignore[misc]
+        judged = judge_interval(self.time_s / cpu_s, self.low / cpu_s, self.high / cpu_s, THRESHOLD)
         return judged.verdict if judged.differs else "unclear"
 
 
@@ -58,7 +59,7 @@ def total_of(card: Card, steps: Iterable[Step], level: int, host_pace: float) ->
         host_s = step.count * cost.host_s * host_pace * (_HOST_DOUBT * step.doubt**0.5) ** level
         device_s = step.count * cost.device_s * (_DEVICE_DOUBT[card.source] * step.doubt) ** level
         if step.host in TRANSFERS:
-            total.parts["transfers"] += host_s + device_s  # type: ignore[assignment]
+            total.parts.update({"transfers": host_s + device_s})
         elif cost.waits:
             total.parts.update({"waits": host_s})
             total.parts.update({cost.bound: device_s})
@@ -68,7 +69,7 @@ def total_of(card: Card, steps: Iterable[Step], level: int, host_pace: float) ->
             )
             total.host_spare_s += max(0, host_s - device_s)
             total.device_spare_s += max(0, device_s - host_s)
-            total.launches += step.count if step.kernels and host_s > device_s else 0
+            total.launches += step.count if step.host not in _VIEWS and host_s > device_s else 0
         total.waits += step.count if cost.waits else 0
     return total
 

@@ -11,7 +11,7 @@ from peakbench.analysis import units
 from peakbench.estimating import changes
 from peakbench.estimating.cards import Card
 from peakbench.estimating.program import Estimate, Ported, program_of
-from peakbench.estimating.steps import transfer
+from peakbench.estimating.step import transfer
 from peakbench.estimating.totals import Total, host_reading_s, total_of
 from peakbench.explaining.lines import shown_path
 from peakbench.watching.statements import Recording
@@ -42,7 +42,12 @@ _BOUNDS = {
     "outside": "time outside array work",
     "unmodelled": "operations with no model",
 }
-_MOST_LINES, _LEAST_SHARE, _WIDTH = 5, 0.03, 100
+_CALL_NOTES = {
+    "lacking": "CuPy lacks {}. Such a call counts as a trip to the host and back.",
+    "host": "Arrays would be copied to or from the host for {}.",
+    "unmodelled": "There is no model of {}, which widens the interval.",
+}
+_MOST_LINES, _MOST_CALLS, _LEAST_SHARE, _WIDTH = 6, 30, 0.03, 100
 # A change is worth naming if it gains this much, and a bound if it has this share.
 _LEAST_GAIN, _LARGE_SHARE = 1.5, 0.25
 _ASSUMPTION = (
@@ -112,7 +117,7 @@ class CardView:
             remarks.append(f"The card would win from arrays of about {factor:,} times this size.")
         if time_s >= _LEAST_GAIN * (single_s := changes.in_single(estimate).interval.time_s):
             remarks.append(f"In float32 it would take about {_rough(single_s)}.")
-        if estimate.part_s("launches") >= _LARGE_SHARE * time_s:
+        if estimate.part_s("launches") + estimate.part_s("waits") >= _LARGE_SHARE * time_s:
             count = round(float(f"{sum(each.launches for each in estimate.lines):.2g}"))
             if time_s >= _LEAST_GAIN * (joined_s := changes.batched(estimate).interval.time_s):
                 remarks.append(
@@ -167,15 +172,15 @@ class Estimates:
 
 
 def _notes(lines: list[Ported]) -> list[str]:
-    lacking = [f"`{name}` ({_place(line)})" for line in lines for name in line.lacking]
-    unmodelled = [f"`{each[0]}` ({_place(line)})" for line in lines for each in line.unmodelled]
+    named = [(kind, name, line) for line in lines for kind, name in line.trips]
+    named += [("unmodelled", name, line) for line in lines for name, *_ in line.unmodelled]
     notes = []
-    if lacking:
-        names = units.listed(lacking, at_most=20)
-        notes.append(f"CuPy lacks {names}. Such a call counts as a trip to the host and back.")
-    if unmodelled:
-        names = units.listed(unmodelled, at_most=20)
-        notes.append(f"There is no model of {names}, which widens the interval.")
+    for kind, sentence in _CALL_NOTES.items():
+        calls = (
+            f"{f'`{n}`' if n else 'a call'} ({_place(line)})" for k, n, line in named if k == kind
+        )
+        if listed := units.listed(calls, _MOST_CALLS):
+            notes.append(sentence.format(listed))
     if any(line.statement.on_gpu for line in lines):
         notes.append("This run already used a GPU, so the verdicts are against that one.")
     return notes

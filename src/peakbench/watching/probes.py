@@ -210,8 +210,13 @@ class Place:
 
     @staticmethod
     def is_inspected() -> bool:
-        inspection = LOCAL.thread.inspection
-        return inspection is not None and inspection.count < MOST_PROBES
+        if (inspection := LOCAL.thread.inspection) is None:
+            return False
+        if inspection.count < MOST_PROBES:
+            inspection.statement.seen_turns += 1
+            return True
+        inspection.statement.unseen_turns += 1
+        return False
 
     def done(self, result: Any = None) -> Any:
         thread = LOCAL.thread

@@ -66,6 +66,9 @@ class Statement:
     """The memory that its large arrays lay in, in units of `SPAN_BYTES`."""
     is_cut: bool = False
     """Whether one run had too many operations to see them all, as a comprehension can."""
+    seen_turns: int = 0
+    unseen_turns: int = 0
+    """In inspected runs, the turns of its comprehensions and lambdas before and after that cut."""
     on_gpu: bool = False
     may_launch: bool = False
 

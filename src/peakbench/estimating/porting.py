@@ -1,0 +1,69 @@
+"""Says which of a profile's calls CuPy would make for an array operation."""
+
+from collections.abc import Callable
+
+from peakbench.estimating import elementwise, routines
+from peakbench.estimating.step import ROUGH, Step, step_like, step_over, transfer
+from peakbench.watching.operands import elements_in
+from peakbench.watching.operations import ArrayWork
+
+
+def steps_of(work: ArrayWork) -> list[Step] | None:
+    """None if there is no model of it. Plain Python has no steps."""
+    try:
+        steps = _FAMILIES[work.family](work)
+    except (ArithmeticError, LookupError, TypeError, ValueError):  # As for an empty matrix.
+        return None
+    if steps is None or work.kind not in ("index", "store", "store_update"):
+        return steps
+    # Python must fetch a slice's ends from the card. An index that is there needs a gather.
+    key = work.given[1] if type(work.given[1]) is tuple else (work.given[1],)
+    fetched = sum(elements_in(each) for each in key if type(each) is slice)
+    views = 0 if work.family == "gather" else 1 + (work.kind == "store_update")
+    host = "view" if any(type(each) is slice for each in key) else "element"
+    if elements_in(key) > fetched:
+        host = "take"
+    return [*steps, Step(host, count=views), Step("wait", count=fetched)]
+
+
+def _allocation(work: ArrayWork) -> list[Step]:
+    if work.name != "zeros":
+        return [Step("empty")]
+    size = sum(each.bytes for each in work.made)
+    return [step_over("zeros", size / 8, bytes=size)]
+
+
+def _scalar(work: ArrayWork) -> list[Step]:
+    """A number from an array stays on the card, as an array of its own."""
+    if work.name == "item":
+        return [Step("wait", count=elements_in(work.given))]
+    is_numpys = work.kind == "call" and work.name != "absolute"
+    return [Step("elements")] if elements_in(work.given) or is_numpys else []
+
+
+def _element(work: ArrayWork) -> list[Step]:
+    if work.kind == "store":
+        return [Step("store" if elements_in(work.given[2]) else "fill")]
+    return [Step("update")] if work.kind == "store_update" else []
+
+
+_FAMILIES: dict[str, Callable[[ArrayWork], list[Step] | None]] = {
+    "elementwise": elementwise.arithmetic,
+    "function": elementwise.arithmetic,
+    "copy": elementwise.copy,
+    "reduction": routines.reduction,
+    "product": routines.product,
+    "fft": routines.fft,
+    "linalg": routines.linalg,
+    "gather": elementwise.gather,
+    "sort": routines.sort,
+    "random": routines.random,
+    "fill": elementwise.fill,
+    "allocation": _allocation,
+    "scalar": _scalar,
+    "element": _element,
+    "view": lambda work: [] if work.kind == "index" else [Step("reshape")],
+    "sparse": lambda work: [step_like(work, "sparse", work.flops / 10, doubt=ROUGH)],
+    "transfer": lambda work: [transfer(work.name, work.bytes)],
+    "wait": lambda _: [Step("wait")],
+}
