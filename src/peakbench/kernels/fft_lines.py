@@ -66,9 +66,10 @@ class LinePlan:
         return self.lines * self.itemsize
 
     def twiddles(self) -> np.ndarray:
-        stages = zip(self.radices, self.runs, strict=True)
-        turns = [np.outer(range(r), range(run // r)).ravel() / run for r, run in stages]
-        return np.exp(-2j * np.pi * np.concatenate(turns)).astype(f"c{self.itemsize}")
+        """In long double, since rounding an angle to a double would add to the FFT's error."""
+        circle, stages = 8 * np.arctan(np.longdouble(1)), zip(self.radices, self.runs, strict=True)
+        angles = [circle / run * np.outer(range(r), range(run // r)).ravel() for r, run in stages]
+        return np.exp(-1j * np.concatenate(angles)).astype(f"c{self.itemsize}")
 
 
 def plan_lines(length: int, itemsize: int, shared_bytes: int, least_lines: int = 2) -> LinePlan:
