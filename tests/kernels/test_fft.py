@@ -90,7 +90,7 @@ def test_every_smooth_length_has_a_plan_that_fits_or_is_refused(itemsize, shared
 
 
 def test_too_narrow_a_tile_is_scattered_by_reads_and_not_by_writes():
-    one, two = (plan_lines(n, 8, SHARED_BYTES[-1]) for n in (16384, 4096))
+    one, two = (plan_lines(n, 8, SHARED_BYTES[-1], 2) for n in (16384, 4096))
     assert fft._between(one, 4096, two, 16384).along == (2, 2, 1)
     assert fft._between(two, 4096, two, 4096).along == (2, 2 * 4096, 2)
 

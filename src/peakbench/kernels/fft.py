@@ -21,6 +21,9 @@ from peakbench.kernels.fft_passes import Pass, PassKind, Tiling, compile_pass
 
 _COMPLEX = (np.complex64, np.complex128)
 _SECTOR_BYTES = 32
+# Two lines a block fill a sector's tile, and leave room for a second block, which computes while
+# the first waits for memory.
+_LINES = 2
 
 Shape = tuple[int, int]
 
@@ -118,7 +121,7 @@ def _filter_passes(
 ) -> tuple[tuple[Pass, Pass, Pass], tuple[int, int], int]:
     """Also the sizes of the two arrays between them, and the columns that a block filters."""
     rows, columns = shape[0], shape[1] // 2 + 1 if is_real else shape[1]
-    of_rows, of_columns = _plans(shape, itemsize, device)
+    of_rows, of_columns = _plans(shape, itemsize, device, _LINES)
     plain = Tiling.of(*shape)
     there = _between(of_rows, rows, of_columns, columns)
     back = _between(of_columns, columns, of_rows, rows)
@@ -131,15 +134,13 @@ def _filter_passes(
     return passes, (there.size, back.size), of_columns.lines
 
 
-def _plans(
-    shape: Shape, itemsize: int, device: int, least_columns: int = 2
-) -> tuple[LinePlan, LinePlan]:
-    """For the rows, and for the columns."""
+def _plans(shape: Shape, itemsize: int, device: int, columns: int) -> tuple[LinePlan, LinePlan]:
+    """For the rows, and for so many columns a block."""
     import cupy
 
     shared_bytes = cupy.cuda.Device(device).attributes["MaxSharedMemoryPerBlockOptin"]
-    of_rows = plan_lines(shape[1], itemsize, shared_bytes)
-    return of_rows, plan_lines(shape[0], itemsize, shared_bytes, least_columns)
+    of_rows = plan_lines(shape[1], itemsize, shared_bytes, _LINES)
+    return of_rows, plan_lines(shape[0], itemsize, shared_bytes, columns)
 
 
 def _between(writer: LinePlan, written: int, reader: LinePlan, read: int) -> Tiling:

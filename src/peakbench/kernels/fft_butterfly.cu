@@ -20,14 +20,17 @@ template <int Count, int I = 0, class Body> INLINE void repeat(Body body) {
 #define FOR(i, count) repeat<count>([&](auto i##_) { constexpr int i = decltype(i##_)::value;
 #define END });
 
-// cos(2 pi k / n), for the compiler to work out.
+// cos(2 pi k / n), for the compiler to work out. Every butterfly repeats its error, so the series
+// is that of the sine or the cosine, whichever has the smaller angle, and is summed from its end.
 __device__ constexpr double cosine(int k, int n) {
     k = (k % n + n) % n;
-    k = 2 * k > n ? n - k : k;
-    const double angle = 3.14159265358979323846 * (n - 4 * k) / (2 * n);
-    double sum = 0, term = angle;
-    for (int i = 2; i < 30; i += 2) sum += term, term *= -angle * angle / (i * (i + 1));
-    return sum;
+    if (2 * k > n) return cosine(n - k, n);
+    if (4 * k > n) return -cosine(n - 2 * k, 2 * n);
+    const bool as_sine = 8 * k > n;
+    const double angle = 3.14159265358979323846 * (as_sine ? n - 4 * k : 4 * k) / (2 * n);
+    double rest = 0;
+    for (int i = 20 + as_sine; i > 1; i -= 2) rest = (1 - rest) * angle * angle / (i * (i - 1));
+    return as_sine ? angle - angle * rest : 1 - rest;
 }
 template <int K, int R> constexpr real COS = cosine(K, R);
 template <int K, int R> constexpr real SIN = cosine(4 * K - R, 4 * R);

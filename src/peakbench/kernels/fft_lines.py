@@ -10,9 +10,8 @@ import numpy as np
 from peakbench.errors import Unsupported
 from peakbench.kernels.compiling import blocks_for
 
-# A block keeps its lines in registers, of which a multiprocessor has 256 KiB. Two blocks of half
-# the most take turns, so that one computes while the other waits for memory.
-_MOST_BYTES, _MOST_LINES, _MOST_THREADS = 2**17, 4, 1024
+# A block keeps its lines in registers, of which a multiprocessor has 256 KiB.
+_MOST_BYTES, _MOST_THREADS = 2**17, 1024
 _MOST_RADIX, _EASY_POINTS = 32, 20
 _BANKS_BYTES = 128
 
@@ -72,14 +71,12 @@ class LinePlan:
         return np.exp(-1j * np.concatenate(angles)).astype(f"c{self.itemsize}")
 
 
-def plan_lines(length: int, itemsize: int, shared_bytes: int, least_lines: int = 2) -> LinePlan:
-    """A block gets `least_lines` if they fit, and more if it can still share a multiprocessor."""
+def plan_lines(length: int, itemsize: int, shared_bytes: int, lines: int) -> LinePlan:
+    """A block gets that many lines, or fewer if they do not fit."""
     if pow(30, length.bit_length(), length):
         raise Unsupported(f"the length {length} has a factor other than 2, 3 and 5")
-    lines = _MOST_LINES
     while lines:
-        most_bytes = _MOST_BYTES if lines <= least_lines else _MOST_BYTES // 2
-        plans = _plans(length, itemsize, lines) if length * itemsize * lines <= most_bytes else ()
+        plans = _plans(length, itemsize, lines) if length * itemsize * lines <= _MOST_BYTES else ()
         best = min(plans, key=_cost, default=None)
         if best and best.shared_bytes <= shared_bytes:
             return best
