@@ -1,4 +1,5 @@
-question: What does each array operation cost on this card? Give the result folder to `explain --gpu`.
+question: What does each array operation cost on this card?
+# Its result folder is a profile, for `peakbench explain --gpu` and the setting `estimate`.
 workloads: operation
 libraries: cupy
 precisions: fp64
@@ -40,14 +41,14 @@ parts:
   - workloads: gemm
     variants: allocating
     precisions: [fp32, fp64]
-    sizes: [8, 128, 512, 1024, 4096, 131072x16x16, 16x16x131072, 2048x2048x32, 256x256x8192,
-            8x8x8b32768, 64x64x64b512]
+    sizes: [8, 128, 300, 512, 700, 1024, 1500, 2500, 4096, 131072x16x16, 16x16x131072,
+            2048x2048x32, 256x256x8192, 8x8x8b32768, 64x64x64b512]
   - workloads: [fft, ifft, rfft, irfft]
     variants: call
-    sizes: [16, 1024b2048, 16x16, 2048x2048]
+    sizes: [16, 1024b2048, 16x16, 512x512, 2048x2048]
   - workloads: fft
     variants: call
-    sizes: [2^21, 100003, 512x512, 1000x1000, 128x128x128]
+    sizes: [2^21, 100003, 1000x1000, 3000x3000, 128x128x128]
   - workloads: fft
     variants: call
     precisions: fp32

@@ -81,6 +81,10 @@ class Estimate:
         for repeats in (False, True):
             pairs = zip(self.program.lines, totals, strict=True)
             _overlap([t for line, t in pairs if (line.statement.calls > 1) == repeats], level)
+        # Nothing overlaps with the first launch, or with the wait for the last.
+        if first := next((each for each in totals if each.device_spare_s), None):
+            ends = total_of(self.card, [Step("add"), Step("wait")], level, self.host_pace)
+            first.parts.update(ends.parts)
         return totals
 
     def _total(self, line: Ported, level: int) -> Total:
@@ -141,7 +145,10 @@ def _trip(totals: Totals) -> Iterator[Step]:
     growth = totals.bytes / totals.count / work.bytes if work.bytes else 1
     yield from (transfer("download", growth * each.bytes) for each in set(work.reads))
     yield from (transfer("upload", growth * each.bytes) for each in work.writes)
-    yield Step("wait", count=len(work.given))
+    if work.given and work.name in ("builtins.min", "builtins.max"):
+        yield from (Step(each, count=max(1, len(work.given) - 1)) for each in ("elements", "wait"))
+    else:
+        yield Step("wait", count=len(work.given))
 
 
 def _per_second(statement: Statement) -> float:

@@ -51,8 +51,8 @@ _MOST_LINES, _MOST_CALLS, _LEAST_SHARE, _WIDTH = 6, 30, 0.03, 100
 # A change is worth naming if it gains this much, and a bound if it has this share.
 _LEAST_GAIN, _LARGE_SHARE = 1.5, 0.25
 _ASSUMPTION = (
-    "These are estimates, with CuPy in NumPy's place. They leave out CuPy's start and the "
-    "compiling of its kernels."
+    "These are estimates, with CuPy in NumPy's place. They leave out CuPy's start, which takes "
+    "0.4 s or more, and the compiling of its kernels in a first run."
 )
 
 
@@ -117,7 +117,8 @@ class CardView:
             remarks.append(f"The card would win from arrays of about {factor:,} times this size.")
         if time_s >= _LEAST_GAIN * (single_s := changes.in_single(estimate).interval.time_s):
             remarks.append(f"In float32 it would take about {_rough(single_s)}.")
-        if estimate.part_s("launches") + estimate.part_s("waits") >= _LARGE_SHARE * time_s:
+        small_s = estimate.part_s("launches") + estimate.part_s("waits")
+        if estimate.verdict != "faster" and small_s >= _LARGE_SHARE * time_s:
             count = round(float(f"{sum(each.launches for each in estimate.lines):.2g}"))
             if time_s >= _LEAST_GAIN * (joined_s := changes.batched(estimate).interval.time_s):
                 remarks.append(

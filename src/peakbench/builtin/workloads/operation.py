@@ -156,9 +156,7 @@ ANSWERING = {
     "sort": Single(lambda xp, flat: xp.sort(flat), _flat),
     "sort_rows": Single(lambda xp, a: xp.sort(a)),
     "bincount": Single(lambda xp, bins, flat: xp.bincount(bins, flat), lambda *_: (_BINS,)),
-    "histogram": Single(
-        lambda xp, a: xp.histogram(a, _BINS, (-1, 1), weights=a)[0], lambda *_: (_BINS,), 1
-    ),
+    "histogram": Single(lambda xp, a: xp.histogram(a, _BINS, weights=a)[0], lambda *_: (_BINS,), 1),
     # The diagonal makes a random matrix well conditioned, and its lower half positive definite.
     "solve": Single(
         lambda xp, a, diagonal, row: xp.linalg.solve(a + diagonal, row), _rows, 1, 2 / 3
