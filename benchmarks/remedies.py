@@ -30,7 +30,7 @@ from peakbench.remedies.patch import patched
 # On a GPU, the loops of size M would take minutes each.
 SIZES = {"cpu": ("S", "half", "M"), "gpu": ("S", "half")}
 TIMING_S, MOST_CALLS = 0.4, 9
-WRONG, SLOWER, NEAR = 1e-9, 1.05, 1.3
+ROUNDING, SLOWER, NEAR = 1e-11, 1.05, 1.3
 
 
 class Resized(Kernel):
@@ -61,11 +61,12 @@ def find(kernel: Kernel, device: str, folder: Path) -> dict[str, Any]:
     function, given = loaded(kernel, file), arguments_of(kernel, "S", device)
     called(function, given)
     result = peakbench.explain(function, tuple(given.values()), remedies=True)
-    best = result.tried.best  # type: ignore[union-attr]
+    assert result.tried
+    best = result.tried.best
     for edits in best.edits().values():
         file.with_suffix(".faster").write_text(patched(text, edits), encoding="utf-8")
     rows = result.remedies.to_dict("records")
-    return {"stated": best.before_s / best.after_s, "setup_s": best.setup_s, "rows": rows}
+    return {"stated": result.tried.gain(best.saved_s), "setup_s": best.setup_s, "rows": rows}
 
 
 def called(function: Callable[..., Any], given: dict[Any, Any]) -> tuple[float, list[Any]]:
@@ -84,7 +85,7 @@ def error_of(got: Any, right: Any) -> float:
     if np.array_equal(got, right, equal_nan=True):
         return 0.0
     error = float(np.linalg.norm((got - right).ravel()) / np.linalg.norm(right.ravel()))
-    return error / 1e4 if right.dtype == np.float32 else error
+    return error / 1e5 if right.dtype == np.float32 else error
 
 
 def time(kernel: Kernel, device: str, folder: Path) -> dict[str, Any]:
@@ -102,6 +103,9 @@ def time(kernel: Kernel, device: str, folder: Path) -> dict[str, Any]:
                 break
         error = max(map(error_of, got, right))
         found[size] = {"gain": median(a / b for a, b in pairs), "error": error, "old_s": old_s}
+        if not error <= ROUNDING:  # The checker knows how far an ill-conditioned answer may move.
+            raced = peakbench.race(old, new, args=tuple(given.values()), evidence=False)
+            found[size]["status"] = raced.table.status[1]
     return found
 
 
@@ -110,7 +114,7 @@ def stored(file: Path) -> dict[str, Any]:
 
 
 def summarise(names: list[str], folder: Path) -> None:
-    gains, near, errors, slower = [], [], [], []
+    gains, near, wrong, slower = [], [], [], []
     for name in names:
         found, timed = (stored(folder / f"{name}.{step}.json") for step in ("find", "time"))
         failure = found.pop("failure", "") or timed.pop("failure", "")
@@ -118,10 +122,10 @@ def summarise(names: list[str], folder: Path) -> None:
         print(f"{name:26} stated {found.get('stated', 0):7.2f}", *figures, failure)
         gains.append(timed["S"]["gain"] if timed else 1)
         near += [1 / NEAR <= found["stated"] / gains[-1] <= NEAR] if timed else []
-        errors += [each["error"] for each in timed.values()]
+        wrong += [each.get("status", "ok") != "ok" for each in timed.values()]
         slower += [each["gain"] < 1 / SLOWER for size, each in timed.items() if size != "S"]
     print(f"Geometric mean of {len(gains)}: {geometric_mean(gains):.2f}; offered in {len(near)}")
-    print(f"Wrong: {sum(not each <= WRONG for each in errors)} of {len(errors)}")
+    print(f"Wrong: {sum(wrong)} of {len(wrong)}")
     print(f"Slower at another size: {sum(slower)} of {len(slower)}")
     print(f"Stated gain within {NEAR} times: {sum(near)} of {len(near)}")
 

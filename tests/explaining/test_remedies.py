@@ -133,8 +133,7 @@ def test_a_long_loop_is_raced_on_evenly_spread_rounds():
 
 
 def test_the_patch_has_what_is_quickest_with_its_compiling():
-    one, other, rest = (Statement("", line, "") for line in range(3))
-    seconds = {one: 4.0, other: 4.0, rest: 2.0}
+    one, other = Statement("", 1, ""), Statement("", 2, "")
 
     def remedy(name, statements, ratio, setup_s):
         tried = Tried("ok", judgement=Judgement(ratio, ratio, ratio, "faster"), setup_s=setup_s)
@@ -143,6 +142,6 @@ def test_the_patch_has_what_is_quickest_with_its_compiling():
 
     fused, late = remedy("fuse", [one], 0.25, 0.5), remedy("fuse", [other], 0.5, 2.5)
     tried = [fused, late, loop := remedy("numba", [one, other], 0.125, 6)]
-    best, repaid = Choice(tried, seconds), Choice.of_repaid(tried, seconds)
-    assert (best.remedies, best.before_s, best.after_s) == ([loop], 10, 3)
-    assert (repaid.remedies, repaid.after_s, repaid.setup_s) == ([fused], 7, 0.5)
+    best, repaid = Choice(tried), Choice.of_repaid(tried)
+    assert (best.remedies, best.saved_s) == ([loop], 7)
+    assert (repaid.remedies, repaid.saved_s, repaid.setup_s) == ([fused], 3, 0.5)

@@ -74,11 +74,11 @@ def later_calls(seed, one, other):
     yield lambda: (drawn(seed, "float16"), drawn(1, other), np.float64(0.3), 1)
 
 
-def is_rewritten_alike(remedy, seed):
+def is_rewritten_alike(remedy, seed, library="numpy"):
     """False if the code fails as it stands, or is refused."""
     draw = random.Random(seed)
     body = (statement if remedy == "fuse" else loop)(draw).replace("\n", "\n    ")
-    text = f"import math\nimport numpy as np\n\n\ndef f(a, b, s, n):\n    {body}\n"
+    text = f"import math\nimport {library} as np\n\n\ndef f(a, b, s, n):\n    {body}\n"
     one = draw.choice(DTYPES)
     other = draw.choice([one, one, *DTYPES[:5]])
     sample = drawn(0, one), drawn(1, other), 0.7, 3
@@ -110,3 +110,11 @@ def test_compiled(remedy):
     """Only Numba shows whether the casts are those that it needs, but each case takes a second."""
     alike = (seed for seed in range(1000, 1100) if is_rewritten_alike(remedy, seed))
     assert len(list(islice(alike, 2))) == 2
+
+
+@pytest.mark.gpu
+@pytest.mark.filterwarnings("ignore")
+def test_on_a_gpu(monkeypatch):
+    cupy, on_host = pytest.importorskip("cupy"), drawn
+    monkeypatch.setitem(globals(), "drawn", lambda *given: cupy.asarray(on_host(*given)))
+    assert sum(is_rewritten_alike("fuse", seed, "cupy") for seed in range(8)) >= 2

@@ -24,11 +24,11 @@ def test_numba_keeps_the_rules_of_python_and_numpy():
     body = """for i in range(n):
     a[i] = max(a[i], 0.1 * a[i - 1] + 16777216 - 16777216)
     k[i] = (k[i] + k[i]) // 2
-    a[0] += 1 / s
+    a[0] += 1 / s + math.sqrt(s)
 return a"""
     text = source(body, "a, k, s, n")
     old, new = both("numba", text, np.ones(3, "f4"), np.ones(3, "i4"), 0.5, 3)
-    for s, n in ((0.5, 3), (0.0, 3), (0.5, 4)):  # The last two raise errors.
+    for s, n in ((0.5, 3), (0.0, 3), (-1.0, 3), (0.5, 4)):  # All but the first raise errors.
         values = [np.nan, 0.001, 7.3], [2**31 - 1, -5, 2**30]
         make = lambda s=s, n=n, v=values: (np.array(v[0], "f4"), np.array(v[1], "i4"), s, n)  # noqa: E731
         assert_alike(old, new, make)
@@ -64,6 +64,7 @@ class TestAsPlainPython:
             ("try:\n    for i in range(3):\n        a[i] = 0\nfinally:\n    pass", "halfway"),
             ("for i in range(3):\n    a[i] = (-1.0) ** 0.5 != s", "`power`"),
             ("with np.errstate(all='raise'):\n    for i in range(3):\n        a[i] = 0", "raise"),
+            ("type = 1\nfor i in range(3):\n    a[i] = type", "the name `type`"),
             ("numba = 1\nfor i in range(3):\n    a[i] = numba", "the name `numba`"),
         ],
     )
@@ -77,6 +78,8 @@ class TestAsPlainPython:
             "n = 0\nwhile a[0, 0] < 99:\n    a *= s + 2\n    n += 1\nreturn n",
             "for _ in range(3):\n    a[1:] = s * b[:-1]\n    a, b = b, a\nreturn a",
             "for i, (x, y) in enumerate(b[:, :2]):\n    a[i] += x * y",
+            "for i in range(3):\n    z = np.ones((2, i + 1))\n    a[i] = abs(complex(s, z[0, i]))",
+            "for i in range(3):\n    a[i] = s\ndef g(i): return i\nreturn sum(i for i in (1, 2))",
             "for row in b:\n    a[int(row[0]) % 4] += row @ b",
             "t = 1.0\nlater = lambda: t\nfor i in range(3):\n    t /= 2\nreturn later()",
             "for i in range(3):\n    a[i, 0] = math.log(s) if 0 < i <= 2 else a[i] @ b[:, i]",
@@ -100,6 +103,14 @@ class TestAsPlainPython:
         text = source("return s * act(a) + b", before="act = np.tanh")
         with pytest.raises(NotAssuredError, match="`act`"):
             rewritten("fuse", text, grid(), grid(), 0.5)
+
+    @pytest.mark.parametrize("remedy", ["fuse", "numba"])
+    def test_the_tests_hold_when_numpy_replaces_built_in_functions(self, remedy):
+        body = "for i in range(2):\n    a[1:] = s * sqrt(b[:-1]) + i"
+        text = source(body, before="from numpy import *")
+        old, new = both(remedy, text, grid(), grid(), 2)
+        assert_alike(old, new, lambda: (a := grid(), a, 3))
+        assert_alike(old, new, lambda: (grid(), grid(), 0.5))
 
     def test_a_term_that_writes_is_refused(self):
         with pytest.raises(NotAssuredError, match="may change an array"):
@@ -150,7 +161,9 @@ def test_the_real_transform_agrees(body, dtype):
 
 def test_a_complex_transform_gets_all_cpus(monkeypatch):
     monkeypatch.setattr("peakbench.remedies.rewrites.fft.usable_cpus", lambda: 2)
-    text = source("return np.fft.ifft(np.fft.fft(a, axis=0) * s, norm='ortho')")
+    text = source(
+        "return np.fft.ifft(fft(a, axis=0), norm='ortho')", before="from scipy.fft import fft"
+    )
     new = rewritten("fft", text, grid(), None, 2.0)
-    assert new.count("_on_all_cpus(np.fft") == 2
+    assert new.count("_on_all_cpus(") == 3
     assert_alike(loaded(text)["f"], loaded(new)["f"], lambda: (grid(128) / 1e3, 0, 0.5))

@@ -34,46 +34,46 @@ MEANINGS = {
 """The columns of remedies.csv, in their order."""
 COLUMNS = " ".join(MEANINGS).split()
 _MOST_SHOWN = 10
+_ENDINGS = {"skipped": "cannot be used", "wrong": "is wrong", "unchecked": "cannot be checked"}
 
 
 class Remedies:
     def __init__(self, lines: list[Line], texts: Mapping[str, str], samples: Samples) -> None:
-        self._seconds = {each.statement: each.running_s for each in lines}
-        self.tried = Trials(texts, samples, self._seconds).run()
-        self.best = Choice(self.tried, self._seconds)
+        seconds = {each.statement: each.running_s for each in lines}
+        self.tried = Trials(texts, samples, seconds).run()
+        self.best = Choice(self.tried)
         """All that is worth having once it is compiled."""
-        self._on_disk = {
-            each.file for each in self.tried if is_on_disk(each.file, texts[each.file])
-        }
-        patchable = (each for each in self.tried if each.file in self._on_disk)
-        self.in_patch = Choice.of_repaid(patchable, self._seconds)
+        self._program_s = self.best.program_s(sum(seconds.values()))
+        files = {each.file for each in self.tried}
+        self._on_disk = {file for file in files if is_on_disk(file, texts[file])}
+        self.in_patch = Choice.of_repaid(e for e in self.tried if e.file in self._on_disk)
         edits = self.in_patch.edits()
         self._base = base_of([*edits])
         self.patch = patch_of(edits, self._base, PATCH_MARK) if edits else b""
+
+    def gain(self, saved_s: float) -> float:
+        """How many times as fast the program becomes, which the best choice bounds."""
+        return self._program_s / (self._program_s - min(saved_s, self.best.saved_s))
 
     def cells(self) -> list[dict[str, Any]]:
         return list(map(self._cells, sorted(self.tried, key=lambda each: (each.file, each.line))))
 
     def entries(self) -> list[tuple[str, str]]:
         """Each remedy's place and a sentence on it, the best first."""
-        ranked = sorted(
-            self.tried, key=lambda e: (not self._is_in_patch(e), -e.saved_s * e.is_offered)
-        )
+        ranked = sorted(self.tried, key=lambda e: (self._is_in_patch(e), e.saved_s), reverse=True)
         return [(f"{shown_path(each.file)}:{each.line}", self._sentence(each)) for each in ranked]
 
     def summary(self) -> str:
         choice = self.in_patch if self.patch else self.best
+        if not self.tried:
+            return "No remedy suits its hot lines."
         if not choice.remedies:
-            return (
-                "No remedy was both right and faster."
-                if self.tried
-                else "No remedy suits its hot lines."
-            )
-        gain, setup = units.times(choice.before_s / choice.after_s), _setup(choice)
+            return "No remedy was both right and faster."
+        gain, setup = units.times(self.gain(choice.saved_s)), self._repaying(choice)
         if not self.patch:
             lack = "this run is too short" if self._on_disk else "its source is in no file"
             return f"Together they make it {gain} as fast. {setup} There is no patch, as {lack}."
-        whole = units.times(choice.before_s / (choice.after_s + choice.setup_s))
+        whole = units.times(self.gain(choice.saved_s - choice.setup_s))
         return (
             f"The patch makes the program {gain} as fast, and this run {whole} with the "
             f"compiling. {setup}"
@@ -111,9 +111,8 @@ class Remedies:
             return "it is slower" if judged.verdict == "slower" else "it is not clearly faster"
         if self._is_in_patch(remedy):
             return ""
-        others = (
-            *self.in_patch.remedies,
-            *([] if remedy in self.best.remedies else self.best.remedies),
+        others = self.in_patch.remedies + (
+            [] if remedy in self.best.remedies else self.best.remedies
         )
         if rival := next((each for each in others if each.statements & remedy.statements), None):
             return f"the remedy for line {rival.line} covers it"
@@ -129,38 +128,29 @@ class Remedies:
         if tried.judgement:
             cells |= vars(tried.judgement) | {"setup_s": tried.setup_s}
         if remedy.is_offered:
-            alone = Choice([remedy], self._seconds)
-            cells |= {"saved_s": remedy.saved_s, "program_gain": alone.before_s / alone.after_s}
-            cells["repaid_after_s"] = alone.before_s * tried.setup_s / remedy.saved_s
+            cells |= {"saved_s": remedy.saved_s, "program_gain": self.gain(remedy.saved_s)}
+            cells["repaid_after_s"] = self._program_s * tried.setup_s / remedy.saved_s
         return cells
 
     def _sentence(self, remedy: Remedy) -> str:
         cells, what = self._cells(remedy), "The loop" if remedy.is_loop else "The statement"
         if not remedy.tried.judgement:
-            ending = {"skipped": "was not tried", "wrong": "is wrong"}.get(
-                cells["status"], "failed"
-            )
+            ending = _ENDINGS.get(cells["status"], "failed")
             return f"The remedy `{remedy.name}` {ending}: {cells['reason']}."
         start = f"{what} {remedy.edit.title}"
         if not remedy.is_offered:
             return f"{start} does not help: it takes {units.times(cells['ratio'])} the time."
         own, whole = units.times(1 / cells["ratio"]), units.times(cells["program_gain"])
-        setup = _repaying(cells["setup_s"], cells["repaid_after_s"])
+        setup = self._repaying(remedy)
         left_out = f" It is not in the patch, as {cells['reason']}." if cells["reason"] else ""
         return f"{start} is {own} as fast, and the program {whole}. {setup}{left_out}"
+
+    def _repaying(self, what: Choice | Remedy) -> str:
+        run = units.seconds(self._program_s * what.setup_s / what.saved_s)
+        doing = "Setting up" if getattr(what, "name", "") in ("fft", "graph") else "Compiling"
+        return f"{doing} takes {units.seconds(what.setup_s)}, which a run of {run} repays."
 
 
 def remedies_table(cells: list[dict[str, Any]]) -> "DataFrame":
     texts = ("file", "line", "remedy", "status", "reason", "verdict", "in_patch")
     return data_frame(cells, COLUMNS, "").astype(dict.fromkeys({*COLUMNS} - {*texts}, float))
-
-
-def _setup(choice: Choice) -> str:
-    saved = 1 - choice.after_s / choice.before_s
-    return _repaying(choice.setup_s, choice.setup_s / saved)
-
-
-def _repaying(setup_s: float, run_s: float) -> str:
-    return (
-        f"Compiling takes {units.seconds(setup_s)}, which a run of {units.seconds(run_s)} repays."
-    )

@@ -1,6 +1,6 @@
 """A remedy that was tried, and the choice among those that overlap."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -45,21 +45,20 @@ class Remedy:
         return self.before_s - self.after_s
 
     @property
+    def setup_s(self) -> float:
+        return self.tried.setup_s
+
+    @property
     def is_repaid(self) -> bool:
-        return self.saved_s > self.tried.setup_s
+        return self.saved_s > self.setup_s
 
 
 class Choice:
-    """Of the offered remedies that overlap, the quickest. Its times are of the whole program."""
+    """Of the offered remedies that overlap, the quickest."""
 
-    def __init__(
-        self,
-        remedies: Iterable[Remedy],
-        seconds: Mapping[Statement, float],
-        with_setup: bool = False,
-    ) -> None:
+    def __init__(self, remedies: Iterable[Remedy], with_setup: bool = False) -> None:
         def cost_s(remedy: Remedy) -> float:
-            return remedy.after_s + (remedy.tried.setup_s if with_setup else 0)
+            return remedy.after_s + (remedy.setup_s if with_setup else 0)
 
         self.remedies: list[Remedy] = []
         offered = [each for each in remedies if each.is_offered]
@@ -68,18 +67,20 @@ class Choice:
             rest_s = max(0, new.watched_s - sum(each.watched_s for each in rivals))
             if not rivals or cost_s(new) < rest_s + sum(map(cost_s, rivals)):
                 self.remedies = [*(each for each in self.remedies if each not in rivals), new]
-        self.remedies.sort(key=lambda each: -each.saved_s)
-        rest_s = max(0, sum(seconds.values()) - sum(each.watched_s for each in self.remedies))
-        self.before_s = rest_s + sum(each.before_s for each in self.remedies)
-        self.after_s = rest_s + sum(each.after_s for each in self.remedies)
+        self.saved_s = sum(each.saved_s for each in self.remedies)
         loading_s = max((each.tried.loading_s for each in self.remedies), default=0)
-        self.setup_s = loading_s + sum(each.tried.setup_s for each in self.remedies)
+        self.setup_s = loading_s + sum(each.setup_s for each in self.remedies)
 
     @classmethod
-    def of_repaid(cls, remedies: Iterable[Remedy], seconds: Mapping[Statement, float]) -> "Choice":
+    def of_repaid(cls, remedies: Iterable[Remedy]) -> "Choice":
         """Only what saves more in this run than it takes to compile."""
-        choice = cls((each for each in remedies if each.is_repaid), seconds, with_setup=True)
-        return choice if choice.after_s + choice.setup_s < choice.before_s else cls([], seconds)
+        choice = cls((each for each in remedies if each.is_repaid), with_setup=True)
+        return choice if choice.saved_s > choice.setup_s else cls([])
+
+    def program_s(self, watched_s: float) -> float:
+        """The unchanged program's time, with the truer times of these remedies' lines."""
+        rest_s = max(0, watched_s - sum(each.watched_s for each in self.remedies))
+        return rest_s + sum(each.before_s for each in self.remedies)
 
     def edits(self) -> dict[str, list[Edit]]:
         """By file. A loop's edit holds those that lie within it, but not those of its functions."""

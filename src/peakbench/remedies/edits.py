@@ -16,6 +16,8 @@ IMPORTS = {
     "np": "import numpy as np",
     "scipy": "import scipy.fft",
 }
+_BUILT_INS = {"type", "len", "range", "zip", "enumerate", "repr", "map", "isinstance", "getattr"}
+_BUILT_INS |= {"bool", "int", "float", "complex"}
 _WIDTH = 100
 _BREAKS = re.compile(r"""([][()]|'[^']*'|"[^"]*"|(?<=,) | (?=[-+/] |and |or |if |else ))""")
 _STATEMENT = re.compile(r"( *)(if |while |return |def \w+(?=\()|_\w+(?=\()|\S.*? \S?= )(.*?)(:?)")
@@ -40,21 +42,17 @@ def edit_of(
     site: Site, code: str, definitions: Iterable[str], imports: Iterable[str], title: str
 ) -> Edit:
     """`code` begins at the statement's column, and its other lines have their indentation."""
-    made = Edit(
-        site.name,
-        *span_of(site.text, site.node),
-        code,
-        "\n\n\n".join(definitions),
-        (*imports,),
-        title,
-    )
-    for name, text in {**support_for([made]), **{n: IMPORTS[n] for n in made.imports}}.items():
-        if not all(_is_ours(each, name, text) for each in bindings(site.tree, name)):
+    span, text = span_of(site.text, site.node), "\n\n\n".join(definitions)
+    made = Edit(site.name, *span, code, text, tuple(imports), title)
+    needed = support_for([made]) | {name: IMPORTS[name] for name in made.imports}
+    built_in = _BUILT_INS & {*re.findall(r"\w+", " ".join([code, text, *needed.values()]))}
+    for name, source in (needed | dict.fromkeys(sorted(built_in), "")).items():
+        if not all(_is_ours(each, name, source) for each in bindings(site.tree, name)):
             raise NotAssuredError(f"the patch needs the name `{name}`, which this file has in use")
     return made
 
 
-def span_of(text: str, node: ast.stmt) -> tuple[int, int]:
+def span_of(text: str, node: ast.stmt | ast.expr) -> tuple[int, int]:
     lines = text.split("\n")
 
     def offset(line: int, column: int) -> int:

@@ -21,6 +21,7 @@ from peakbench.remedies.site import Site, refusal
 COUNTED = 2.0**60
 """The range of a counter. Steps that leave it as it is, as a float, would take years to pass it."""
 _MATH = "sqrt exp log log2 log10 sin cos tan tanh"
+_FLOAT = np.dtype(float)
 _LENGTH = frozenset([whole(0, LARGEST)])
 
 Names = dict[str, frozenset[Kind]]
@@ -152,6 +153,9 @@ class Expressions(ABC):
         operands = node.args
         if not module and isinstance(node.func, ast.Attribute):
             module, name, operands = "numpy", node.func.attr, [node.func.value, *operands]
+        if module.startswith("numpy") and name in ("zeros", "ones") and len(operands) == 1:
+            sizes = [self._signed(each) for each in getattr(operands[0], "elts", operands)]
+            return Typed(f"np.{name}(({', '.join(sizes)},))", frozenset([Kind(_FLOAT, len(sizes))]))
         match module.partition(".")[0], name, list(map(self._value, operands)):
             case "builtins", "len", [array] if array.ndim:
                 return Typed(f"len({array.code})", _LENGTH)
@@ -166,11 +170,13 @@ class Expressions(ABC):
                 return Typed(f"_int({number.code})", frozenset([whole(-COUNTED, COUNTED)]))
             case "builtins", "float", [number] if not number.ndim and number.dtype.kind != "c":
                 return typed(f"np.float64({number.code})", 0.0)
+            case "builtins", "complex", [x, y] if not (x.ndim or y.ndim):
+                if "c" not in (x.dtype.kind, y.dtype.kind):
+                    return typed(f"complex(np.float64({x.code}), np.float64({y.code}))", 0j)
             case "math", _, [number] if (
                 name in _MATH.split() and not number.ndim and number.dtype.kind != "c"
             ):
-                wide = f"np.float64({number.code})"
-                return typed(f"_finite(np.{name}({wide}), {wide})", 0.0)
+                return typed(f"_as_math(np.{name}, {number.code})", 0.0)
             case "numpy", "dot", [left, right]:
                 return self._product(node, left, right)
             case "numpy", "copy", [array] if array.ndim:

@@ -82,7 +82,7 @@ def flow_of(site: Site) -> Flow:
     if loop.orelse:
         raise NotAssuredError("it has an `else`")
     (later := _Follower(loop, assigned.union)).through(scope.body, set())
-    seen = assigned if _SEEING_ALL & _read_in(scope) else assigned - site.sample.private
+    seen = assigned if _SEEING_ALL & _read_in(*scope.body) else assigned - site.sample.private
     outputs = sorted(later.read | seen)
     needed = read_first([loop], assigned) | {*outputs}
     of_functions = _read_by_functions(site)
@@ -131,8 +131,18 @@ def _perhaps_unbound(site: Site) -> set[str]:
     return unbound
 
 
-def _read_in(*nodes: ast.AST) -> set[str]:
-    parts = [each for node in nodes for each in ast.walk(node)]
-    updated = assigned_in(*(each.target for each in parts if isinstance(each, ast.AugAssign)))
-    names = (each for each in parts if isinstance(each, ast.Name))
-    return updated | {each.id for each in names if not isinstance(each.ctx, ast.Store)}
+def _read_in(*nodes: Any) -> set[str]:
+    """A function's body does not count, since a name that it can see is not private."""
+    found = set()
+    for node in nodes:
+        parts, own = list(ast.iter_child_nodes(node)), set()
+        match node:
+            case ast.Name(name, ast.Load() | ast.Del()) | ast.AugAssign(ast.Name(name)):
+                found.add(name)
+            case ast.FunctionDef() | ast.AsyncFunctionDef():
+                parts = [*node.decorator_list, node.args]
+            case ast.ListComp() | ast.SetComp() | ast.DictComp() | ast.GeneratorExp():
+                found |= _read_in(node.generators[0].iter)
+                own = assigned_in(*(each.target for each in node.generators))
+        found |= _read_in(*parts) - own
+    return found

@@ -203,6 +203,7 @@ class Site:
             return module == "math" or name in _BUILT_INS
         if not module and isinstance(call.func, ast.Attribute):  # A method of an array.
             name = call.func.attr
+        name = {"amax": "max", "amin": "min"}.get(name, name)
         is_known = FAMILIES.get(name, "random") != "random" and "random" not in module
         return is_known or module.endswith(".ufunc") or ast.unparse(call.func) in self.functions
 

@@ -15,6 +15,7 @@ from peakbench.calls.arguments import bound, copied
 from peakbench.calls.inspection import gpu_waiter
 from peakbench.racing.contenders import Contender
 from peakbench.racing.contest import Contest, Rules
+from peakbench.racing.outcome import RaceOutcome
 from peakbench.remedies.edits import IMPORTS, Edit, edited, span_of, statements_of, support_for
 from peakbench.remedies.flow import flow_of
 from peakbench.remedies.messages import Tried, Try
@@ -25,6 +26,7 @@ from peakbench.workers.messages import Failure
 from peakbench.workers.serving import Channel, describe
 
 _RULES = Rules(THRESHOLD, 1.0, None, check=True, scratch=(), is_experiment=True)
+_WIDEST = 1.5
 # A race makes some tens of calls, so a longer loop makes only some of its rounds.
 _WANTED_RUN_S, _LONGEST_RUN_S = 0.04, 1.0
 
@@ -42,29 +44,28 @@ def tried(site: Site, remedy: str, run_s: float) -> Tried:
     candidate = as_function(short, short_edit)[0]
     _seconds(original, arguments)
     first_s = _seconds(candidate, arguments)
-    if any(
-        None in each.values() or not each
-        for each in candidate.__globals__.get("_GRAPHS", {}).values()
-    ):
+    if not all(e and all(e.values()) for e in candidate.__globals__.get("_GRAPHS", {}).values()):
         return Tried("skipped", graph.NOT_CAPTURED)
-    contenders = [Contender("original", original, None), Contender(remedy, candidate, None)]
-    old, new = Contest(contenders, arguments, _RULES).run()
+    old, new = _raced(original, candidate, arguments)
     if old.status != "ok" or not old.timing:
-        return Tried(
-            "unchecked", f"the original cannot serve as the right answer: {_gist(old.remarks)}"
-        )
+        return Tried("unchecked", f"for the original, {_gist(old.remarks)}")
     # A race only remarks on another dtype, and on another answer for other values.
     doubts = [each for each in new.remarks if "first function" in each]
-    if new.status != "ok" or doubts or not (new.timing and new.judgement):
-        return Tried(
-            "wrong" if new.status == "ok" else new.status, _gist(doubts or new.remarks), new.error
-        )
-    if "ignores_input" in new.timing.flags:
-        return Tried("wrong", _gist(new.remarks), new.error)
+    if doubts or not (new.timing and new.judgement) or "ignores_input" in new.timing.flags:
+        status = "wrong" if new.status == "ok" else new.status
+        return Tried(status, _gist(doubts or new.remarks), new.error)
     setup_s = max(0, first_s - new.timing.time_s) / (share if edit.title == graph.WHOLE_LOOP else 1)
-    return Tried(
-        "ok", "", new.error, new.judgement, edit, old.timing.time_s / share, setup_s, loading_s
-    )
+    run_s = old.timing.time_s / share
+    return Tried("ok", "", new.error, new.judgement, edit, run_s, setup_s, loading_s)
+
+
+def _raced(original: Any, candidate: Any, arguments: dict[Any, Any]) -> list[RaceOutcome]:
+    """A race ends once its verdict is clear, which may be too soon to state a gain."""
+    contenders = [Contender("original", original, None), Contender("remedy", candidate, None)]
+    outcomes = Contest(contenders, arguments, _RULES).run()
+    judged = outcomes[1].judgement
+    is_vague = judged and judged.verdict == "faster" and judged.high > _WIDEST * judged.low
+    return Contest(contenders, arguments, _RULES).run() if is_vague else outcomes
 
 
 def as_function(site: Site, edit: Edit | None = None) -> tuple[Any, dict[Any, Any]]:

@@ -9,6 +9,7 @@ from tempfile import TemporaryDirectory
 from time import monotonic
 
 from peakbench.remedies.choice import Choice, Remedy
+from peakbench.remedies.edits import span_of
 from peakbench.remedies.messages import Tried, Try
 from peakbench.remedies.rewrites import REWRITES
 from peakbench.remedies.site import NotAssuredError, Site
@@ -70,8 +71,8 @@ class Trials:
         if site.is_loop:
             spans = [(e.lineno, e.end_lineno or 0) for e in (site.node, *site.functions.values())]
             return [each for each in own if any(a <= each.line <= b for a, b in spans)]
-        own = [each for each in own if each.line == site.region.line]
-        return [] if own[1:] else own  # Statements that share a line are not told apart.
+        start = site.text[slice(*span_of(site.text, site.node))].partition("\n")[0].strip()
+        return [e for e in own if e.line == site.region.line and e.code.startswith(start)][:1]
 
     def _may_thread(self, run_s: float) -> bool:
         """BLAS's threads spin for a while after a product, and would hold up another pool's."""
@@ -81,12 +82,13 @@ class Trials:
         return self._samples.is_alone and (not has_blas or run_s > _SPINNING_S)
 
     def _is_worth_trying(self, statements: list[Statement]) -> bool:
-        choice = Choice(self.remedies, self._seconds)
+        choice = Choice(self.remedies)
         # A graph of a whole loop that is not repaid leaves room for one of a loop within it.
         settled = (e for e in choice.remedies if e.is_loop and (e.name != "graph" or e.is_repaid))
         if any({*statements} <= each.statements for each in settled):
             return False
-        return self._time_of(statements) >= _HOT_SHARE * choice.after_s
+        left_s = choice.program_s(sum(self._seconds.values())) - choice.saved_s
+        return self._time_of(statements) >= _HOT_SHARE * left_s
 
     def _remedy(
         self, site: Site, name: str, statements: list[Statement], may_thread: bool
@@ -94,7 +96,7 @@ class Trials:
         region, lines_s = site.region, self._time_of(statements)
         offered = (each for each in self.remedies if each.is_offered and not each.is_loop)
         parts = [e for e in offered if name == "graph" and e.statements <= {*statements}]
-        edits = tuple(each.edit for each in Choice(parts, self._seconds).remedies)
+        edits = tuple(each.edit for each in Choice(parts).remedies)
         site = Site(site.text, region, edits, may_thread)
         site.take_other_name_than({each.edit.name for each in self.remedies if each.is_offered})
         tried = self._tried(site, name, lines_s / region.runs)

@@ -78,9 +78,8 @@ def main() -> None:
     sys.meta_path.insert(0, finder)
     show_plain_code()
     LOCAL.thread.follows_gpu = True
-    where = os.getpid(), os.getcwd(), dict(os.environ)
-    before = Unseen(), highest_memory_bytes()
-    atexit.register(_report, finder, options, sys.orig_argv[1:], *before, *where)
+    before = Unseen(), highest_memory_bytes(), os.getpid(), os.getcwd(), dict(os.environ)
+    atexit.register(_report, finder, options, sys.orig_argv[1:], *before)
     try:
         exec(_module(target, names) if options["module"] else _script(target, finder, names), names)
     except BaseException:

@@ -13,7 +13,7 @@ from time import perf_counter
 from types import CodeType, FrameType, FunctionType, ModuleType
 from typing import Any, NamedTuple
 
-from peakbench.watching.operands import LIBRARIES, Callee, Operand, describe
+from peakbench.watching.operands import Callee, Operand, describe
 from peakbench.watching.probes import LOCAL
 from peakbench.watching.statements import Statement
 from peakbench.watching.unseen import Unseen
@@ -26,7 +26,7 @@ _TIME_PER_COPY = 20
 # Room is made by dropping the copies of regions with less than this share of the time so far.
 _COLD_SHARE = 0.02
 _LONGEST_LIST = 32
-_PACKAGES = (*LIBRARIES, "math", "builtins")
+_PACKAGES = ("numpy", "scipy", "cupy", "cupyx", "math", "builtins")
 _NUMBERS = ("bool", "int", "uint", "float", "complex")
 _LOOPS = ast.For | ast.While
 _SIMPLE = ast.Assign | ast.AnnAssign | ast.AugAssign | ast.Return
@@ -223,7 +223,7 @@ class RegionProbe:
                     self._look_up(each, outer, frame, local, values)
                 return
         if not _is_of_library(value):
-            raise NotCopiedError(f"it uses `{found}`, which may have other effects than on arrays")
+            raise NotCopiedError(f"`{found}` is no NumPy or CuPy array, number or known function")
         values[found] = value
 
 

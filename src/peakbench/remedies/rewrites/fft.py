@@ -32,7 +32,7 @@ def rewritten(site: Site) -> Edit:
 def _transform(site: Site, node: Any) -> str:
     """The name of the FFT that it calls, if any."""
     module, name, *_ = site.callee(node)
-    return name if ".fft" in module and re.fullmatch(r"i?r?fft[2n]?", name) else ""
+    return name if "fft" in module.split(".") and re.fullmatch(r"i?r?fft[2n]?", name) else ""
 
 
 def _real_input(site: Site, node: Any, name: str) -> Any:
@@ -72,7 +72,7 @@ def _real_filter(site: Site, node: Any) -> Edit | None:
     xs = {f"x{n or ''}": each.args[0] for n, each in enumerate(signals)}
     hs = {f"h{n or ''}": each for n, (each, _) in enumerate(others)}
     fast, module, workers = _library(site, xs["x"])
-    tests = ["min(x.shape) > 1", *(f"{each}.shape == x.shape" for each in [*xs][1:])]
+    tests = ["x.size > 0", "1 not in x.shape", *(f"{each}.shape == x.shape" for each in [*xs][1:])]
     spectrum = " * ".join(f"{fast}.rfftn({each}, None, axes{workers})" for each in xs)
     lines = [f"axes = {_AXES[name]}", f"spectrum = {spectrum}"]
     signs = (" / " if below else " * " for _, below in others)

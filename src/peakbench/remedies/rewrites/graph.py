@@ -25,10 +25,10 @@ from peakbench.watching.samples import assigned_in
 from peakbench.watching.statements import Statement
 
 ON_LOOPS = True
-WHOLE_LOOP = "as one CUDA graph"
+WHOLE_LOOP = "as one CUDA graph, from its second run on,"
 NOT_CAPTURED = (
     "no graph can stand for it: it waits for the GPU, calls cuBLAS or cuSOLVER, changes a number "
-    "or a shape from round to round, or has arrays that overlap, have gaps or pass 256 MiB"
+    "or a shape from round to round, or has arrays that overlap, have gaps or pass 128 MiB"
 )
 # In the 10 µs that the host takes for a launch, a large GPU moves about this much.
 _SMALL_BYTES = 2**25
