@@ -78,8 +78,11 @@ def test_what_cupy_lacks_is_a_trip_and_what_has_no_model_is_not_free():
     lacking = program(lambda: scipy.optimize.nnls(A, V)).lines[-1]
     assert lacking.trips == [("lacking", "scipy.optimize.nnls")]
     assert [s.host for s in lacking.steps if s.count] == ["download", "download", "upload"]
-    unmodelled = program(lambda: np.gradient(V))
-    assert [name for name, *_ in unmodelled.lines[-1].unmodelled] == ["numpy.gradient"]
+    unmodelled = program(lambda: (np.gradient(V), np.add.at(V, INDICES, 0)))
+    assert [name for name, *_ in unmodelled.lines[-1].unmodelled] == [
+        "numpy.gradient",
+        "numpy.add.at",
+    ]
     assert Estimate(unmodelled, CARD, 1).part_s("unmodelled") > 20e-6
 
 

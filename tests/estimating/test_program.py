@@ -78,6 +78,8 @@ def test_memory_is_what_is_held_at_once():
     )
     assert 1.9 < reused < 3.5
     assert 6.8 < kept < 9
+    untouched = program_of(record(np.zeros, (2**26,), {}))
+    assert untouched.memory_bytes == pytest.approx(2**29, rel=0.01)
 
 
 def test_a_long_comprehension_counts_whole():

@@ -28,6 +28,8 @@ _LEAST_S, _MOST_BYTES_PER_S = 10e-6, 2e11
 def kind_of(work: ArrayWork, seconds: float) -> Kind:
     """`seconds` is what one call took."""
     library, name = work.name.partition(".")[0], work.name.rpartition(".")[2]
+    if work.name.startswith("numpy.ufunc."):
+        return "unmodelled"
     if name in _FREE.split() and (library == "builtins" or name not in ("append", "insert")):
         return "free"
     if library in LIBRARIES:
@@ -47,7 +49,7 @@ def kind_of(work: ArrayWork, seconds: float) -> Kind:
 def shown_name(work: ArrayWork) -> str:
     """As in `scipy.signal.lfilter`, without the private modules that define it."""
     *modules, name = work.name.split(".")
-    public = (each for each in modules if each[:1] != "_" and each != "builtins")
+    public = (each for each in modules if each[:1] != "_" and each not in ("builtins", "ufunc"))
     return ".".join([*public, name])
 
 

@@ -10,6 +10,7 @@ from peakbench.estimating.other_calls import Kind, kind_of, shown_name
 from peakbench.estimating.porting import steps_of
 from peakbench.estimating.step import Step, one_pass, transfer
 from peakbench.estimating.totals import LEVELS, Interval, Total, total_of
+from peakbench.watching.operands import distinct_bytes
 from peakbench.watching.statements import SPAN_BYTES, Recording, Statement, Totals
 
 # What Python itself takes for a statement, or for one operator or call in it, at most.
@@ -171,29 +172,29 @@ def _freeing_s(statement: Statement) -> float:
     return max(0, _unseen_s(statement) + returning_s - interpreting_s)
 
 
-def _new_bytes(statement: Statement) -> Iterator[tuple[int, float]]:
-    """The size of each array that it makes, and how often."""
-    for totals in (*statement.operations.values(), *statement.others.values()):
-        work = totals.example
-        for each in () if work.in_place else work.writes + work.made:
-            yield each.bytes, totals.count * statement.scale
-
-
 def _made_bytes(statement: Statement) -> float:
-    return sum(size * count for size, count in _new_bytes(statement))
+    return statement.scale * sum(
+        totals.count * array.bytes
+        for totals in (*statement.operations.values(), *statement.others.values())
+        if not totals.example.in_place
+        for array in totals.example.writes + totals.example.made
+    )
 
 
 def _memory_bytes(recording: Recording, made_bytes: float) -> int:
     """Freed memory is soon used again, so the addresses that arrays had show how much was held.
 
-    Arrays that pile up in runs which were not inspected show only in the process's growth. CuPy
-    also needs one more temporary, where NumPy would reuse one.
+    Arrays that pile up in runs which were not inspected show only in the process's growth. Where
+    NumPy wrote over a temporary, CuPy needs another.
     """
     statements = recording.statements
+    works = [totals.example for each in statements for totals in each.operations.values()]
     seen = SPAN_BYTES * _covered(span for each in statements for span in each.spans)
-    largest = max((size for each in statements for size, _ in _new_bytes(each)), default=0)
-    held = max(seen, recording.crossing[0], min(recording.grown_bytes, made_bytes))
-    return round(held + largest)
+    small = max((distinct_bytes(work.arrays) for work in works), default=0)
+    held = max(seen, small, recording.crossing[0], min(recording.grown_bytes, made_bytes))
+    results = ((work, array) for work in works if not work.in_place for array in work.writes)
+    reused = (array.bytes for work, array in results if any(map(array.overlaps, work.reads)))
+    return round(held + max(reused, default=0))
 
 
 def _covered(spans: Iterable[tuple[int, int]]) -> int:
