@@ -1,7 +1,6 @@
 """The cards that can be asked about: measured by `study=card`, or scaled from one that was."""
 
 import math
-import os
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache, cached_property
@@ -13,12 +12,12 @@ import msgspec
 from peakbench.analysis import units
 from peakbench.errors import UserError
 from peakbench.estimating.profile import Curve, Point, points_of
-from peakbench.estimating.sheets import Sheet, sheet_named, unknown_card
+from peakbench.estimating.sheets import SHEETS, Sheet, sheet_named, unknown_card
 from peakbench.estimating.step import CUBIC, Step
 from peakbench.hardware.rated import rated_link_gbps, tflops_of
 
 PROFILES = Path(__file__).with_name("profiles")
-_REFERENCE = "h100"
+_REFERENCE = next(sheet for sheet in SHEETS if sheet.name == "h100")
 # The shares of their rated peaks that cards reach.
 _OF_BANDWIDTH, _OF_FLOPS, _OF_LINK = 0.9, 0.9, 0.75
 # A kernel that reaches this share of a peak has work for every multiprocessor.
@@ -108,8 +107,7 @@ def card(name: str | Path) -> Card:
     """By its name, or from a result folder of `study=card`. It raises a UserError for any other."""
     if isinstance(name, str) and (sheet := sheet_named(name)):
         is_shipped = (PROFILES / f"{sheet.name}.json").exists()
-        profile = _shipped(sheet.name if is_shipped else _REFERENCE)
-        return Card(profile.sheet if is_shipped else sheet, profile)
+        return Card(sheet, _shipped(sheet if is_shipped else _REFERENCE))
     if not str(name) or not (folder := Path(name).expanduser()).is_dir():
         raise unknown_card(str(name))
     profile = profile_in(folder)
@@ -135,12 +133,10 @@ def profile_in(folder: Path) -> Profile:
         )
     gpu = rows[0].records[0].environment["gpu"]
     sheet = Sheet(
-        *(
-            os.path.join(".", folder) if sheet_named(str(folder)) else str(folder),
-            units.printable(gpu["name"]),
-            gpu["capability"],
-            gpu["multiprocessors"],
-        ),
+        name=f"./{folder}" if sheet_named(str(folder)) else str(folder),
+        title=units.printable(gpu["name"]),
+        capability=gpu["capability"],
+        multiprocessors=gpu["multiprocessors"],
         clock_mhz=gpu["clock_mhz"] or 1,
         gbps=gpu["rated_gbps"] or max(row.gbps for row in rows),
         memory_gib=gpu["memory_bytes"] / 2**30,
@@ -151,11 +147,9 @@ def profile_in(folder: Path) -> Profile:
 
 
 @cache
-def _shipped(name: str) -> Profile:
-    points = msgspec.json.decode((PROFILES / f"{name}.json").read_bytes(), type=tuple[Point, ...])
-    sheet = sheet_named(name)
-    assert sheet is not None
-    return Profile(sheet, points)
+def _shipped(sheet: Sheet) -> Profile:
+    text = (PROFILES / f"{sheet.name}.json").read_bytes()
+    return Profile(sheet, msgspec.json.decode(text, type=tuple[Point, ...]))
 
 
 def _check_whole(profile: Profile, folder: Path) -> None:
@@ -170,12 +164,10 @@ def _check_whole(profile: Profile, folder: Path) -> None:
 
 def _needs(sheet: Sheet, step: Step, kernel: str) -> dict[str, float]:
     """The least time for its arithmetic, and for its bytes."""
-    precision, unit = (
-        "fp32" if step.is_single else "fp64",
-        "matrix" if kernel in CUBIC else "vector",
-    )
+    precision = "fp32" if step.is_single else "fp64"
+    unit = "matrix" if kernel in CUBIC else "vector"
     rated = tflops_of(sheet.capability, sheet.multiprocessors, sheet.clock_mhz)
-    tflops = rated[unit][precision] if rated else float("inf")
+    tflops = rated[unit][precision] if rated else math.inf
     return {
         precision: step.flops / (_OF_FLOPS * 1e12 * tflops),
         "memory": step.bytes * _PASSES.get(kernel, 1) / (_OF_BANDWIDTH * 1e9 * sheet.gbps),

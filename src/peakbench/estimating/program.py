@@ -11,7 +11,8 @@ from peakbench.estimating.porting import steps_of
 from peakbench.estimating.step import Step, one_pass, transfer
 from peakbench.estimating.totals import LEVELS, Interval, Total, total_of
 from peakbench.watching.operands import distinct_bytes
-from peakbench.watching.statements import SPAN_BYTES, Recording, Statement, Totals
+from peakbench.watching.operations import ArrayWork
+from peakbench.watching.statements import SPAN_BYTES, Recording, Statement
 
 # What Python itself takes for a statement, or for one operator or call in it, at most.
 _INTERPRETING_S = 5e-7
@@ -20,8 +21,6 @@ _FREEING_BYTES_PER_S = 5e9
 # An operation with no model takes from one pass over its arrays to this many, or the CPU's time.
 _MOST_PASSES = 30
 _OUTSIDE_DOUBT = 1.1
-# How much of the idle time overlaps away, at each level: with no wait between steps, and with some.
-_OVERLAP = {False: {0: 0.9, -1: 1, 1: 0.5}, True: {0: 0.5, -1: 1, 1: 0}}
 
 
 @dataclass
@@ -99,8 +98,10 @@ class Estimate:
 
 
 def _overlap(totals: list[Total], level: int) -> None:
+    """The order of steps is not kept, so the ends are that all the idle time overlaps, or none."""
+    likely = 0.5 if any(each.waits for each in totals) else 0.9
     host_s, device_s = sum(t.host_spare_s for t in totals), sum(t.device_spare_s for t in totals)
-    hidden_s = min(host_s, device_s) * _OVERLAP[any(t.waits for t in totals)][level]
+    hidden_s = min(host_s, device_s) * {-1: 1, 0: likely, 1: 0}[level]
     for total in totals if hidden_s else ():
         total.parts.subtract({"launches": hidden_s * total.host_spare_s / host_s})
 
@@ -123,29 +124,27 @@ def _ported(statement: Statement) -> Ported:
     whole, moved_s = 1 + statement.unseen_turns / (statement.seen_turns or math.inf), 0.0
     for totals in (*statement.operations.values(), *statement.others.values()):
         work, count = totals.example, totals.count * statement.scale * whole
+        growth = totals.bytes / totals.count / work.bytes if work.bytes else 1
         steps, seconds = steps_of(work), max(0, totals.seconds) * per_second * whole
         kind = kind_of(work, totals.seconds / totals.count) if work.family == "other" else None
         if kind in ("host", "lacking"):
-            line.steps += (each.times(count) for each in _trip(totals))
+            line.steps += (each.resized(growth).times(count) for each in _trip(work))
             line.trips += [(kind, shown_name(work))] if kind == "lacking" or work.arrays else []
         elif steps is None and kind != "free":
             step = one_pass(totals.bytes / totals.count).times(count)
             line.unmodelled.append((shown_name(work), step, seconds))
             moved_s += seconds
         elif steps:
-            growth = totals.bytes / totals.count / work.bytes if work.bytes else 1
             line.steps += (each.resized(growth).times(count) for each in steps)
             line.array_s += seconds
     line.outside_s = max(0, statement.time_s - line.array_s - moved_s)
     return line
 
 
-def _trip(totals: Totals) -> Iterator[Step]:
+def _trip(work: ArrayWork) -> Iterator[Step]:
     """The call's time stays as it is, and its arrays go to the host and back."""
-    work = totals.example
-    growth = totals.bytes / totals.count / work.bytes if work.bytes else 1
-    yield from (transfer("download", growth * each.bytes) for each in set(work.reads))
-    yield from (transfer("upload", growth * each.bytes) for each in work.writes)
+    yield from (transfer("download", each.bytes) for each in set(work.reads))
+    yield from (transfer("upload", each.bytes) for each in work.writes)
     if work.given and work.name in ("builtins.min", "builtins.max"):
         yield from (Step(each, count=max(1, len(work.given) - 1)) for each in ("elements", "wait"))
     else:
@@ -157,19 +156,14 @@ def _per_second(statement: Statement) -> float:
     return statement.time_s / statement.inspected_s if statement.inspected_s > 0 else 0
 
 
-def _unseen_s(statement: Statement) -> float:
-    """Its time between its operators and calls."""
-    seen_s = statement.unknown_s + sum(each.seconds for each in statement.operations.values())
-    return max(0, statement.inspected_s - seen_s) * _per_second(statement)
-
-
 def _freeing_s(statement: Statement) -> float:
     """The most of its time that may have gone to freeing arrays, which no probe sees."""
     if statement.is_cut or statement.code.startswith(("import ", "from ", "for ", "with ")):
         return 0
     interpreting_s = _INTERPRETING_S * (statement.calls + statement.probes * statement.scale)
-    returning_s = statement.returning_s * _per_second(statement)
-    return max(0, _unseen_s(statement) + returning_s - interpreting_s)
+    seen_s = statement.unknown_s + sum(each.seconds for each in statement.operations.values())
+    unseen_s = max(0, statement.inspected_s - seen_s) + statement.returning_s
+    return max(0, unseen_s * _per_second(statement) - interpreting_s)
 
 
 def _made_bytes(statement: Statement) -> float:

@@ -16,7 +16,7 @@ from peakbench.watching.operations import ArrayWork
 
 LEVELS = (0, -1, 1)
 """The likely time, the low end and the high end. Each is a power of the doubts."""
-# By what factor a time may be off. These are the misses on single operations.
+# By what factor a time may be off. docs/estimate.md says how often the truth is inside.
 _HOST_DOUBT = 1.35
 _DEVICE_DOUBT = {"measured": 1.35, "scaled": 1.7}
 _READING_S = 0.1
@@ -64,9 +64,8 @@ def total_of(card: Card, steps: Iterable[Step], level: int, host_pace: float) ->
             total.parts.update({"waits": host_s})
             total.parts.update({cost.bound: device_s})
         else:
-            total.parts.update(
-                {"launches": host_s} if host_s > device_s else {cost.bound: device_s}
-            )
+            bound = "launches" if host_s > device_s else cost.bound
+            total.parts.update({bound: max(host_s, device_s)})
             total.host_spare_s += max(0, host_s - device_s)
             total.device_spare_s += max(0, device_s - host_s)
             total.launches += step.count if step.host not in _VIEWS and host_s > device_s else 0
