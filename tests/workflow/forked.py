@@ -10,7 +10,10 @@ import sys
 import tempfile
 
 _SERVER = multiprocessing.get_context("forkserver")
-_SERVER.set_forkserver_preload(["numpy", "smart_open", "snakemake.cli", "snakemake.report"])
+# Not `workflow.command_line`, which notes the working folder as it is imported.
+_SERVER.set_forkserver_preload(
+    ["smart_open", "snakemake.cli", "snakemake.report.html_reporter", "peakbench.workflow.messages"]
+)
 
 
 class Forked:
