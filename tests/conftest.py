@@ -1,3 +1,4 @@
+import fcntl
 import importlib.util
 import signal
 import tempfile
@@ -22,6 +23,7 @@ settings.register_profile("quick", derandomize=True, deadline=None, max_examples
 settings.load_profile("quick")
 # A suite that a shell starts in the background would ignore Ctrl-C, as would its commands.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+_READ_THE_GPUS_CLOCKS = {"explaining", "hardware", "pairing", "profiling", "racing", "timing"}
 
 
 def _has_gpu():
@@ -31,11 +33,29 @@ def _has_gpu():
         return False
 
 
+@pytest.hookimpl(tryfirst=True)  # Before xdist reads the groups.
 def pytest_collection_modifyitems(items):
-    if not _has_gpu():
-        for item in items:
-            if item.get_closest_marker("gpu"):
-                item.add_marker(pytest.mark.skip(reason="needs a CUDA device and CuPy"))
+    has_gpu = _has_gpu()
+    for item in (each for each in items if each.get_closest_marker("gpu")):
+        if not has_gpu:
+            item.add_marker(pytest.mark.skip(reason="needs a CUDA device and CuPy"))
+        elif item.path.parent.name in _READ_THE_GPUS_CLOCKS:
+            item.add_marker(pytest.mark.xdist_group("alone"))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_protocol(item):
+    """With several workers, a test that reads the GPU's clocks waits until it has the card."""
+    if not item.get_closest_marker("gpu"):
+        return (yield)
+    with open(__file__) as lock:
+        fcntl.flock(
+            lock, fcntl.LOCK_EX if item.get_closest_marker("xdist_group") else fcntl.LOCK_SH
+        )
+        try:
+            return (yield)
+        finally:
+            fcntl.flock(lock, fcntl.LOCK_UN)  # A forked child may still hold the file.
 
 
 @pytest.fixture(scope="session", autouse=True)
