@@ -75,9 +75,6 @@ def assert_alike(old, new, make, about=""):
     dtypes = [each.dtype for each in right if hasattr(each, "dtype") and each.dtype.kind in "fc"]
     tolerance = 100 * max(np.finfo(each).eps for each in (float, *dtypes))
     for one, other in zip(got, right, strict=True):
-        if type(other) in (int, float) and isinstance(one, np.generic) and one.itemsize >= 8:
-            assert one == other, about  # A sum without terms has the type of one with some.
-            continue
         assert type(one) is type(other), about
         one, other = np.asarray(to_host(one)), np.asarray(to_host(other))
         assert (one.dtype, one.shape) == (other.dtype, other.shape), about

@@ -25,9 +25,10 @@ RATE = 0.25
 
 
 class Bath:
+    side = 1
     def relax(self, u):
         for i in range(1, len(u)):
-            u[i] += RATE * (u[i - 1] - u[i])
+            u[i] += RATE * (u[i - self.side] - u[i])
 
 
 def run(u):
@@ -63,14 +64,14 @@ def test_the_faster_function_and_the_patched_program_agree(program, peaks, monke
     result = peakbench.explain(run, np.random.default_rng(0).random(20_000), remedies=True)
     assert capsys.readouterr().out == "once\n"
     rows = result.remedies[["line", "remedy", "status", "verdict", "in_patch"]]
-    assert rows.values.tolist() == [[8, "numba", "ok", "faster", True]]
+    assert rows.values.tolist() == [[9, "numba", "ok", "faster", True]]
     names["RATE"] = 0.5
     assert result.faster(np.arange(9.0)) == run(np.arange(9.0))
     assert {*names} == before
-    assert "_relax_line_8" not in names["Bath"].relax.__code__.co_names
+    assert "_relax_line_9" not in names["Bath"].relax.__code__.co_names
 
     patch = result.save("out") / "faster.patch"
-    assert "_relax_line_8(" in (patch.parent / "index.html").read_text()
+    assert "_relax_line_9(" in (patch.parent / "index.html").read_text()
     assert program.read_text() == PROGRAM
     right = output(sys.executable, program).stdout
     output(*shlex.split(result.tried.command(patch)))

@@ -1,5 +1,7 @@
 """The rewrites for CuPy, on values other than those that they were made on."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from rewritten import assert_alike, loaded, rewritten
@@ -93,6 +95,24 @@ def test_a_loop_that_no_graph_can_stand_for_runs_as_it_was(cp, step):
             pair(cp, 8, seed, 0.3),
         )
     assert not any(any(graphs.values()) for graphs in names["_GRAPHS"].values())
+
+
+def test_a_file_that_can_do_without_cupy_still_can(cp):
+    text = "try:\n    import cupy\nexcept ImportError:\n    pass\ndef f(a):\n    return a * a + a\n"
+    with pytest.raises(NotAssuredError, match="import CuPy always"):
+        rewritten("fuse", text, cp.ones(8))
+
+
+def test_a_graph_follows_attributes_and_its_functions(cp):
+    text = (
+        source("p", "for _ in range(3):\n    p.u += g(p.u)\nreturn p.u")
+        + "def g(u):\n    return 2 * u\n"
+    )
+    names = loaded(rewritten("graph", text, SimpleNamespace(u=cp.ones(8))))
+    assert [float(names["f"](SimpleNamespace(u=n * cp.ones(8)))[0]) for n in (1, 2)] == [27, 54]
+    assert all(all(graphs.values()) and graphs for graphs in names["_GRAPHS"].values())
+    names["g"] = lambda u: 3 * u
+    assert float(names["f"](SimpleNamespace(u=cp.ones(8)))[0]) == 64
 
 
 def test_random_numbers_are_not_put_in_a_graph(cp):

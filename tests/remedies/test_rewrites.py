@@ -1,10 +1,19 @@
 """What each rewrite does with the code and the later calls that could make it wrong."""
 
+import ast
+import re
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from rewritten import assert_alike, loaded, rewritten, without_compiling
 
-from peakbench.remedies.site import NotAssuredError
+from peakbench.remedies.kinds import applied, typed
+from peakbench.remedies.patch import patched
+from peakbench.remedies.rewrites import numba_loop
+from peakbench.remedies.site import NotAssuredError, Site
+from peakbench.watching.samples import Sampler
+from peakbench.watching.sources import Source
 
 
 def source(body, parameters="a, b, s", before=""):
@@ -32,6 +41,21 @@ return a"""
         values = [np.nan, 0.001, 7.3], [2**31 - 1, -5, 2**30]
         make = lambda s=s, n=n, v=values: (np.array(v[0], "f4"), np.array(v[1], "i4"), s, n)  # noqa: E731
         assert_alike(old, new, make)
+
+
+def test_numba_hands_a_sum_back_in_its_type_and_leaves_read_only_arrays_alone():
+    body = "t = 0.0\nfor x in a:\n    if x > 0: t += x - 1\n    elif x: a[0] = 0\nreturn t"
+    text = source(body, "a")
+    old, new = both("numba", text, np.ones(2))
+    for values in (np.ones(2), np.zeros(2), np.broadcast_to(2.0, 2)):
+        assert_alike(old, new, lambda values=values: (values,))
+
+
+def test_integers_are_cast_for_c():
+    test, ids = typed("c", np.ones(1, bool)), typed("ids", np.ones(1, "i8"))
+    assert "np.int64(0)" in applied("where", [test, typed("0", 0, True), ids], False, True).code
+    signs = [typed("a", np.ones(1, "i4")), typed("b", np.ones(1, "u4"))]
+    assert applied("less", signs, True, True).code == "np.int64(a) < np.int64(b)"
 
 
 def test_numba_checks_an_array_of_indices():
@@ -65,6 +89,9 @@ class TestAsPlainPython:
             ("for i in range(3):\n    a[i] = (-1.0) ** 0.5 != s", "`power`"),
             ("with np.errstate(all='raise'):\n    for i in range(3):\n        a[i] = 0", "raise"),
             ("type = 1\nfor i in range(3):\n    a[i] = type", "the name `type`"),
+            ("t = 1.0\ng = lambda: t\nfor i in range(3):\n    t /= 2", "`t` could be seen"),
+            ("with np.errstate():\n    for i in range(3):\n        s += 1\nreturn s", "be seen"),
+            ("a.flags.writeable = False\nfor i in range(3):\n    s = a[i]", "read-only"),
             ("numba = 1\nfor i in range(3):\n    a[i] = numba", "the name `numba`"),
         ],
     )
@@ -80,8 +107,12 @@ class TestAsPlainPython:
             "for i, (x, y) in enumerate(b[:, :2]):\n    a[i] += x * y",
             "for i in range(3):\n    z = np.ones((2, i + 1))\n    a[i] = abs(complex(s, z[0, i]))",
             "for i in range(3):\n    a[i] = s\ndef g(i): return i\nreturn sum(i for i in (1, 2))",
+            "for i in range(3):\n    s *= 2\nb = [s for s in (1, 2)]\nreturn s",
+            "for i in range(3):\n    s *= 2\nreturn __import__('sys')._getframe().f_locals['s']",
             "for row in b:\n    a[int(row[0]) % 4] += row @ b",
-            "t = 1.0\nlater = lambda: t\nfor i in range(3):\n    t /= 2\nreturn later()",
+            "t = 0.0\nfor x in a[0]:\n    if x < 9 * s:\n        t += x - x\nreturn 1 / t",
+            "t = 0\nfor x in a[0]:\n    t = max(t, s * x)\nreturn t",
+            "for i in range(3):\n    a[i] = math.tau + math.inf * (s < 0) + math.e",
             "for i in range(3):\n    a[i, 0] = math.log(s) if 0 < i <= 2 else a[i] @ b[:, i]",
         ],
     )
@@ -98,6 +129,49 @@ class TestAsPlainPython:
         (names := loaded(new))["GAIN"] = 3.0
         names["f"](a := np.ones(2))
         assert list(a) == [3, 3]
+        assert names["_is_as_copied"].cache_info().misses == 1
+        assert names["_is_as_copied"](names["scaled"], int(re.search(r"scaled, (\d+)", new)[1]))
+        names["scaled"] = np.negative
+        names["f"](a)
+        assert list(a) == [-3, -3]
+
+    def test_a_function_that_is_an_argument_is_not_compiled_in(self):
+        helper = (
+            "def g(x):\n    return x\ndef h(g, a):\n    for i in range(2):\n        a[i] = g(1.0)"
+        )
+        with pytest.raises(NotAssuredError, match="`g` is no"):
+            rewritten("numba", source("h(g, a)", "a", helper), np.ones(2))
+
+    def test_a_loop_that_a_signal_may_stop_is_refused(self):
+        text = source("for i in range(2):\n    if stop:\n        break", before="stop = False")
+        with pytest.raises(NotAssuredError, match="`stop` may be set"):
+            rewritten("numba", text, 0, 0, 0)
+
+    @pytest.mark.parametrize("name", ["__main__", "table"])
+    def test_a_module_keeps_what_its_loop_has_summed(self, name):
+        text, sampler = "total = 0\nfor i in range(3):\n    total += 2 * i\n", Sampler()
+        exec(Source("", text, ast.parse(text), 0, sampler).code, {"__name__": name})
+        site = Site(text, sampler.finish().regions[-1])
+        if name == "__main__":
+            assert loaded(patched(text, [numba_loop.rewritten(site)]))["total"] == 6
+        else:
+            with pytest.raises(NotAssuredError, match="`i` may have no value"):
+                numba_loop.rewritten(site)
+
+    def test_a_loop_reads_no_more_than_it_did(self):
+        text = source("for i in range(2):\n    if s:\n        a[i] *= b.rate")
+        old, new = both("numba", text, grid(), SimpleNamespace(rate=0.5), True)
+        assert_alike(old, new, lambda: (grid(), None, False))
+        rates = iter([2.0, 3.0])
+        new(a := np.ones((2, 1)), type("B", (), {"rate": property(lambda _: next(rates))})(), True)
+        assert a.tolist() == [[2], [3]]
+        text = source("for i in range(2):\n    if s:\n        a[i] *= K", before="if 1:\n    K = 2")
+        with pytest.raises(NotAssuredError, match="`K` may have no value"):
+            rewritten("numba", text, grid(), None, True)
+
+    def test_a_new_array_has_the_order_of_axes_that_it_had(self):
+        _, new = both("fuse", source("return a * b + s"), grid().T, grid().T, 0.5)
+        assert new(grid().T, grid().T, 0.5).flags.f_contiguous
 
     def test_a_function_that_is_chosen_as_the_program_runs_is_not_compiled_in(self):
         text = source("return s * act(a) + b", before="act = np.tanh")

@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 from peakbench.errors import UserError
-from peakbench.storage.ownership import check_replaceable
+from peakbench.storage.ownership import check_replaceable, written_by_us
 
 PATCH_MARK = "Rewrites that were checked and timed against the original."
 _MARKS = {"lines.csv": "file,line,code,calls,time_s", "index.html": 'content="peakbench explain"'}
@@ -19,3 +19,10 @@ def check_folder(folder: Path, has_remedies: bool = False) -> None:
         raise UserError(f"{nearest} is not a folder that can be written to. Choose one with -o.")
     for name, mark in (_MARKS | _OF_REMEDIES if has_remedies else _MARKS).items():
         check_replaceable(folder / name, "explain", mark)
+
+
+def remove_remedies(folder: Path) -> None:
+    """An earlier run's would pass for this one's."""
+    for name, mark in _OF_REMEDIES.items():
+        if written_by_us(folder / name, mark):
+            (folder / name).unlink()

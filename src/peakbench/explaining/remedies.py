@@ -25,7 +25,8 @@ MEANINGS = {
     "status": "As in a race. `skipped` means that it could not be made safe, and was not run.",
     "reason": "Why it is not in the patch.",
     "ratio low high verdict error": "As in a race against the original.",
-    "setup_s": "What its first call spends compiling, or capturing a graph.",
+    "setup_s": "What its first call spends compiling, or capturing a graph. Loading Numba adds to "
+    "that once for all.",
     "saved_s": "What it would have saved in this run, with `setup_s` apart.",
     "program_gain": "How many times as fast it alone makes the program, with `setup_s` apart.",
     "repaid_after_s": "How long the unchanged program must run for the saving to repay `setup_s`.",
@@ -34,6 +35,7 @@ MEANINGS = {
 """The columns of remedies.csv, in their order."""
 COLUMNS = " ".join(MEANINGS).split()
 _MOST_SHOWN = 10
+_TITLES = {"numba": "Numba", "scipy": "SciPy"}
 _ENDINGS = {"skipped": "cannot be used", "wrong": "is wrong", "unchecked": "cannot be checked"}
 
 
@@ -74,18 +76,15 @@ class Remedies:
             lack = "this run is too short" if self._on_disk else "its source is in no file"
             return f"Together they make it {gain} as fast. {setup} There is no patch, as {lack}."
         whole = units.times(self.gain(choice.saved_s - choice.setup_s))
-        return (
-            f"The patch makes the program {gain} as fast, and this run {whole} with the "
-            f"compiling. {setup}"
-        )
+        imported = {name for each in choice.remedies for name in each.edit.imports}
+        needs = "".join(f" It needs {_TITLES[name]}." for name in _TITLES if name in imported)
+        start = f"The patch makes the program {gain} as fast, and this run {whole} with its set-up."
+        return f"{start} {setup}{needs}"
 
     def save(self, folder: Path) -> None:
-        """A patch from an earlier run would no longer match the table, so it goes."""
         write_csv(remedies_table(self.cells()), folder / "remedies.csv")
         if self.patch:
             write_whole(folder / "faster.patch", self.patch)
-        else:
-            (folder / "faster.patch").unlink(missing_ok=True)
 
     def __str__(self) -> str:
         shown = ["Remedies"]
@@ -139,7 +138,8 @@ class Remedies:
             return f"The remedy `{remedy.name}` {ending}: {cells['reason']}."
         start = f"{what} {remedy.edit.title}"
         if not remedy.is_offered:
-            return f"{start} does not help: it takes {units.times(cells['ratio'])} the time."
+            judged = cells["reason"].removeprefix("it ")
+            return f"{start} {judged}: it took {units.times(cells['ratio'])} the time."
         own, whole = units.times(1 / cells["ratio"]), units.times(cells["program_gain"])
         setup = self._repaying(remedy)
         left_out = f" It is not in the patch, as {cells['reason']}." if cells["reason"] else ""
@@ -147,7 +147,7 @@ class Remedies:
 
     def _repaying(self, what: Choice | Remedy) -> str:
         run = units.seconds(self._program_s * what.setup_s / what.saved_s)
-        doing = "Setting up" if getattr(what, "name", "") in ("fft", "graph") else "Compiling"
+        doing = "Compiling" if getattr(what, "name", "") in ("fuse", "numba") else "Setting up"
         return f"{doing} takes {units.seconds(what.setup_s)}, which a run of {run} repays."
 
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from peakbench.analysis.table import data_frame, write_csv
 from peakbench.estimating.cards import Card
 from peakbench.explaining import estimates, page, wording
-from peakbench.explaining.folder import check_folder
+from peakbench.explaining.folder import check_folder, remove_remedies
 from peakbench.explaining.lines import COLUMNS, lines_of
 from peakbench.explaining.remedies import Remedies, remedies_table
 from peakbench.storage.files import write_whole
@@ -68,6 +68,7 @@ class Explained:
             write_csv(cells, folder / "estimates.csv")
         else:  # An earlier run's would pass for this one's.
             (folder / "estimates.csv").unlink(missing_ok=True)
+        remove_remedies(folder)
         if self.tried:
             self.tried.save(folder)
         html = self._rendered("program.html", self._recording.texts)

@@ -2,8 +2,9 @@
 
 import ast
 import re
+import textwrap
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -11,11 +12,9 @@ from typing import Any
 from peakbench.remedies.kinds import Kind, Typed
 from peakbench.remedies.site import NotAssuredError, Site, bindings, replaced
 
-IMPORTS = {
-    **{name: f"import {name}" for name in ("numbers", "os", "threading", "cupy", "numba")},
-    "np": "import numpy as np",
-    "scipy": "import scipy.fft",
-}
+_MODULES = "ast functools inspect multiprocessing numbers os threading zlib cupy numba"
+IMPORTS = {name: f"import {name}" for name in _MODULES.split()}
+IMPORTS |= {"np": "import numpy as np", "scipy": "import scipy.fft"}
 _BUILT_INS = {"type", "len", "range", "zip", "enumerate", "repr", "map", "isinstance", "getattr"}
 _BUILT_INS |= {"bool", "int", "float", "complex"}
 _WIDTH = 100
@@ -39,16 +38,29 @@ class Edit:
 
 
 def edit_of(
-    site: Site, code: str, definitions: Iterable[str], imports: Iterable[str], title: str
+    site: Site, code: str, definitions: Iterable[str], imports: list[str], title: str
 ) -> Edit:
-    """`code` begins at the statement's column, and its other lines have their indentation."""
+    """`code` begins at the statement's column, and its other lines have their indentation.
+
+    `imports` are those of its own code, to which the shared definitions' are added.
+    """
     span, text = span_of(site.text, site.node), "\n\n\n".join(definitions)
-    made = Edit(site.name, *span, code, text, tuple(imports), title)
-    needed = support_for([made]) | {name: IMPORTS[name] for name in made.imports}
+    made = Edit(site.name, *span, code, text, (), title)
+    support = support_for([made])
+    used = re.findall(r"(?<![\w.])(\w+)\.", " ".join(support.values()))
+    made = replace(made, imports=tuple(each for each in IMPORTS if each in (*imports, *used)))
+    needed = support | {name: IMPORTS[name] for name in made.imports}
     built_in = _BUILT_INS & {*re.findall(r"\w+", " ".join([code, text, *needed.values()]))}
     for name, source in (needed | dict.fromkeys(sorted(built_in), "")).items():
-        if not all(_is_ours(each, name, source) for each in bindings(site.tree, name)):
+        if not all(_is_ours(each, source, site.text) for each in bindings(site.tree, name)):
             raise NotAssuredError(f"the patch needs the name `{name}`, which this file has in use")
+    tops = [each for each in site.tree.body if isinstance(each, ast.Import | ast.ImportFrom)]
+    if (
+        "cupy" in made.imports
+        and "cupy" in site.text
+        and "cupy" not in " ".join(map(ast.unparse, tops))
+    ):
+        raise NotAssuredError("the patch would import CuPy always, which this file does not")
     return made
 
 
@@ -90,6 +102,27 @@ def with_call(site: Site, part: ast.expr, function: str, arguments: list[str]) -
     code = ast.unparse(replaced(site.node, lambda node: node is part and site.name))
     before, _, after = code.partition(site.name)
     return bracketed(before + function, ", ".join(arguments), after, margin_of(site))
+
+
+def before_loop(site: Site, paths: list[str], tests: list[str], start: str, arguments: str) -> str:
+    """A call that stands in for the site's loop if the tests hold, with the loop after it.
+
+    The call reads each of the dotted `paths` once, which is the same only for plain attributes.
+    """
+    margin, last = margin_of(site), site.text.split("\n")[site.node.end_lineno - 1]
+    dotted = (path.partition(".") for path in paths if "." in path)
+    test = " and ".join([*(f'_is_stored({root}, "{rest}")' for root, _, rest in dotted), *tests])
+    if not test:
+        return bracketed(start, arguments, "", margin)
+    step = "\t" if last.startswith("\t") else "    "
+    lines = [
+        f"if {test}:" if len(margin + test) < _WIDTH - 3 else bracketed("if ", test, ":", margin),
+        f"{margin}{step}# It runs a copy of the loop below. Change both, or neither.",
+        margin + step + bracketed(start, arguments, "", margin + step),
+        f"{margin}else:",
+        textwrap.indent(margin + site.text[slice(*span_of(site.text, site.node))], step),
+    ]
+    return "\n".join(lines)
 
 
 def bracketed(before: str, inside: str, after: str, margin: str) -> str:
@@ -173,10 +206,10 @@ def _support() -> dict[str, str]:
     return {re.findall(r"\b_\w+", part)[0]: part for part in parts}
 
 
-def _is_ours(binding: ast.AST, name: str, text: str) -> bool:
+def _is_ours(binding: ast.AST, text: str, whole: str) -> bool:
     """Whether it is the same import, or the same definition from an earlier patch."""
     if isinstance(binding, ast.Import):
         return ast.unparse(binding).partition(".")[0] == text.partition(".")[0]
     if isinstance(binding, ast.Name):
-        return name.isupper()
+        return bool(text) and text in whole
     return ast.unparse(binding) == ast.unparse(ast.parse(text))

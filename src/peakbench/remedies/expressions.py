@@ -74,25 +74,17 @@ class Expressions(ABC):
             case ast.Constant(bool() | complex()):
                 return typed(repr(node.value), node.value)
             case ast.Attribute() if type(constant := self._site.library_value(node)) is float:
-                return typed(f"np.{node.attr}", constant)
-            case ast.Attribute(array, "size") | ast.Subscript(
-                ast.Attribute(array, "shape"), ast.Constant()
-            ):
-                if (found := self._value(array)).ndim:
-                    return Typed(
-                        f"({found.code}){ast.unparse(node).removeprefix(ast.unparse(array))}",
-                        _LENGTH,
-                    )
-            case ast.Subscript(
-                ast.Attribute(ast.Name(), "shape"), ast.UnaryOp(ast.USub(), ast.Constant())
-            ):
-                return Typed(ast.unparse(node), _LENGTH)
-            case ast.Attribute(owner, "real" | "imag" as part) if not (
-                found := self._value(owner)
-            ).ndim:
-                if found.dtype.kind == "c" and len(found.kinds) == 1:
-                    real = (each._replace(dtype=np.finfo(each.dtype).dtype) for each in found.kinds)
-                    return Typed(f"({found.code}).{part}", frozenset(real))
+                is_numpys = repr(getattr(np, node.attr, None)) == repr(constant)
+                return typed(f"np.{node.attr}" if is_numpys else repr(constant), constant)
+            case ast.Attribute(array, "size") if self._value(array).ndim:
+                return Typed(f"({self._value(array).code}).size", _LENGTH)
+            case ast.Subscript(ast.Attribute(array, "shape"), axis) if literal(axis):
+                return Typed(f"({self._value(array).code}).shape[{ast.unparse(axis)}]", _LENGTH)
+            case ast.Attribute(owner, "real" | "imag" as part):
+                kind, *others = (found := self._value(owner)).kinds
+                if kind.dtype.kind == "c" and not (others or kind.ndim):
+                    real = kind._replace(dtype=np.finfo(kind.dtype).dtype)
+                    return Typed(f"({found.code}).{part}", frozenset([real]))
             case ast.Subscript():
                 return self._indexed(node)
             case ast.BinOp(left, ast.MatMult(), right):
@@ -122,11 +114,7 @@ class Expressions(ABC):
             return Typed(f"({array.code})[{indices.code}]", array.kinds)
         codes, ndim = [], array.ndim or 0
         for key in keys:
-            ends = (
-                [key.lower, key.upper, *filter(None, [key.step])]
-                if isinstance(key, ast.Slice)
-                else [key]
-            )
+            ends = [key.lower, key.upper, key.step] if isinstance(key, ast.Slice) else [key]
             codes.append(":".join(f"({self._signed(each)})" if each else "" for each in ends))
             ndim -= not isinstance(key, ast.Slice)
         return Typed(

@@ -55,7 +55,8 @@ class _Follower:
                 self._jumping |= names
         self.read |= names & _read_in(node)
         is_assignment = isinstance(node, ast.Assign | ast.AnnAssign) and node.value
-        return names - assigned_in(node) if is_assignment else names
+        targets = (getattr(node, "targets", None) or [node.target]) if is_assignment else []
+        return names - assigned_in(*targets)
 
 
 def read_first(nodes: list[ast.stmt], names: set[str]) -> set[str]:
@@ -83,15 +84,24 @@ def flow_of(site: Site) -> Flow:
         raise NotAssuredError("it has an `else`")
     (later := _Follower(loop, assigned.union)).through(scope.body, set())
     seen = assigned if _SEEING_ALL & _read_in(*scope.body) else assigned - site.sample.private
+    # An importer, or a library that looks into its caller as pandas does, can read any name.
+    seen |= assigned & {*site.outlines} - _perhaps_unbound(site)
     outputs = sorted(later.read | seen)
+    is_global = not isinstance(scope, ast.Module) and {*outputs} - site.sample.private
+    if is_global or (outputs and any(isinstance(each, ast.With) for each in site.around)):
+        raise NotAssuredError(f"`{outputs[0]}` could be seen after an error has stopped the loop")
     needed = read_first([loop], assigned) | {*outputs}
     of_functions = _read_by_functions(site)
     if changed := assigned & {each.partition(".")[0] for each in of_functions}:
         raise NotAssuredError(f"it changes `{min(changed)}`, which one of its functions reads")
     inputs = [each for each in site.data_in(loop) if each.partition(".")[0] not in assigned]
     inputs = list(dict.fromkeys([*inputs, *sorted(needed), *of_functions]))
-    if lacking := needed - {*site.outlines} or {*inputs} & _perhaps_unbound(site):
+    if lacking := needed - {*site.outlines} or {*inputs} & (
+        _perhaps_unbound(site) | _perhaps_absent(site)
+    ):
         raise NotAssuredError(f"`{min(lacking)}` may have no value when the loop begins")
+    if flags := {*inputs} & _set_from_outside(site):
+        raise NotAssuredError(f"`{min(flags)}` may be set by a signal or a thread, to stop it")
     return Flow(inputs, outputs, of_functions)
 
 
@@ -126,9 +136,32 @@ def _perhaps_unbound(site: Site) -> set[str]:
         for each in ast.walk(getattr(site.scope, "args", ast.Pass()))
         if isinstance(each, ast.arg)
     }
-    own = (assigned_in(site.scope) & site.sample.private) - given
+    own = assigned_in(site.scope) & site.sample.private - given
     _Follower(site.node, note).through(site.scope.body, own)
     return unbound
+
+
+def _set_from_outside(site: Site) -> set[str]:
+    """The shared flags and variables on which the loop's end depends."""
+    ends = (
+        each.test
+        for each in site.parts()
+        if isinstance(each, ast.While | ast.If)
+        and any(isinstance(part, ast.While | ast.Break | ast.Return) for part in ast.walk(each))
+    )
+    declaring = (e for e in ast.walk(site.tree) if isinstance(e, ast.Global | ast.Nonlocal))
+    declared = {name for each in declaring for name in each.names}
+    shared = {*site.data_in(*ends)} - (site.sample.private - declared)
+    return {each for each in shared if each in declared or type(site.outlines[each]) is bool}
+
+
+def _perhaps_absent(site: Site) -> set[str]:
+    """The globals that it reads only in a branch, and that the file may not have made by then."""
+    branches = (each for each in site.parts() if isinstance(each, ast.If | ast.IfExp))
+    read = {name for each in branches for name in _read_in(each) - _read_in(each.test)}
+    plain = assigned_in(*(e for e in site.tree.body if isinstance(e, ast.Assign | ast.AnnAssign)))
+    is_top = isinstance(site.scope, ast.Module)  # There `_perhaps_unbound` has seen to them.
+    return set() if is_top else read & assigned_in(site.tree) - plain - site.sample.local
 
 
 def _read_in(*nodes: Any) -> set[str]:

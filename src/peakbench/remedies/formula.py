@@ -16,19 +16,7 @@ from peakbench.watching.rewriting import OPERATORS
 _COUNTERS = "ijklmn"
 # The names that the code around a formula uses, and the words of C++ that a user might choose.
 _TAKEN = {*_COUNTERS, "out", "array", "index", "shape", "type", "range", "len", "abs", *OPERATIONS}
-_TAKEN |= {
-    "new",
-    "double",
-    "long",
-    "short",
-    "this",
-    "default",
-    "case",
-    "signed",
-    "float",
-    "int",
-    "pow",
-}
+_TAKEN |= {"new", "double", "long", "short", "this", "default", "signed", "float", "int", "pow"}
 
 
 class Operation(NamedTuple):

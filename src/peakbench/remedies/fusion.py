@@ -4,6 +4,7 @@ import ast
 import re
 from contextlib import suppress
 from functools import cache
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,7 @@ PARALLEL_SIZE = 2**15
 _C_NAMES = {
     **{"float32": "float", "float64": "double", "int64": "static_cast<long long>", "int32": "int"},
     **{"complex64": "complex<float>", "complex128": "complex<double>", "int16": "short"},
+    **{"uint8": "static_cast<unsigned char>", "uint32": "unsigned"},
     **{"absolute": "abs", "conjugate": "conj"},
     **{f"arc{name}": f"a{name}" for name in ("sin", "cos", "tan", "tan2")},
 }
@@ -67,6 +69,11 @@ class Fusion:
             tests.append(
                 f"{each}.shape != {'out.shape' if own == [*range(ndim)] else normal(sizes)}"
             )
+            along = [] if self.target else [n for n, axis in enumerate(own) if axis is not None]
+            # NumPy gives a new array its operands' order of axes, and the loop's has C's.
+            tests += [
+                f"{each}.strides[{m}] < np.abs({each}.strides[{n}])" for m, n in pairwise(along)
+            ]
         rows = {each: array for each, array in self.arrays.items() if axes[each][-1] == ndim - 1}
         steps = [
             f"{each}.strides[-1] != {array.itemsize}"

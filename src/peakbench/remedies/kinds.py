@@ -117,14 +117,12 @@ def applied(name: str, operands: list[Typed], is_operator: bool, on_gpu: bool = 
     is_python = [is_operator and all(each.is_python for each in case) for case in cases]
     plans = {_types(name, case) for case in cases}
     *inner, result = plan = plans.pop()
-    if (
-        plans
-        or name not in _ALIKE.get(inner[-1].kind, "").split()
-        or {*map(str, plan)} - {*_TYPES.split()}
-    ):
+    is_usual = {*map(str, plan)} <= {*_TYPES.split()}
+    if plans or not is_usual or name not in _ALIKE[inner[-1].kind].split():
         names = " and ".join(" or ".join(sorted(k.name for k in each.kinds)) for each in operands)
         raise NotAssuredError(f"`{name}` of {names} may come out otherwise when compiled")
-    codes = [_cast(each, to, name, operands) for each, to in zip(operands, inner, strict=True)]
+    is_widened = name in SYMBOLS and any(each.dtype == inner[0] for each in operands)
+    codes = [_cast(*pair, is_widened, on_gpu) for pair in zip(operands, inner, strict=True)]
     last = operands[-1]
     may_be_zero = name in ("divide", "floor_divide", "remainder") and not last.constant
     if any(is_python) and not all(is_python) and (may_be_zero or name == "power"):
@@ -168,12 +166,8 @@ def _types(name: str, case: tuple[Kind, ...]) -> tuple[np.dtype, ...]:
     if name in _COMPARISONS.split() and all(each.dtype.kind in "iu" for each in case):
         return np.dtype("int64"), np.dtype("int64"), np.dtype(bool)
     is_weak = not all(each.is_python for each in case)
-    given = [
-        _PYTHON_TYPES[each.dtype.kind]
-        if is_weak and each.is_python and each.name != "bool"
-        else each.dtype
-        for each in case
-    ]
+    weak = {"int": int, "float": float, "complex": complex} if is_weak else {}
+    given = [weak.get(each.name, each.dtype) for each in case]
     try:
         return getattr(np, name).resolve_dtypes((*given, None))
     except TypeError as error:
@@ -181,18 +175,17 @@ def _types(name: str, case: tuple[Kind, ...]) -> tuple[np.dtype, ...]:
 
 
 def _is_within(kind: Kind, dtype: np.dtype) -> bool:
-    if kind.name != "int" or dtype.kind not in "iu":
-        return False
-    return np.iinfo(dtype).min <= kind.low and kind.high <= np.iinfo(dtype).max
+    limits = np.iinfo(dtype) if kind.name == "int" and dtype.kind in "iu" else None
+    return limits is not None and limits.min <= kind.low and kind.high <= limits.max
 
 
-def _cast(operand: Typed, to: np.dtype, name: str, operands: list[Typed]) -> str:
+def _cast(operand: Typed, to: np.dtype, is_widened: bool, on_gpu: bool) -> str:
+    """An operator widens an operand to 64 bits by itself, if the other has them."""
     if to.kind in "iu":
         check_storable(operand, to)
-    is_widened = str(to) in ("float64", "int64") and any(each.dtype == to for each in operands)
-    if operand.dtype == to or (name in SYMBOLS and is_widened and operand.dtype.kind != "b"):
-        return f"({operand.code})"
-    if name in _COMPARISONS.split() and operand.dtype.kind in "iu" and to.kind == "i":
+    is_implied = is_widened and str(to) in ("float64", "int64") and operand.dtype.kind != "b"
+    is_c_integer = on_gpu and to.kind in "iu"  # There a literal has 32 bits.
+    if (operand.dtype == to or is_implied) and not is_c_integer:
         return f"({operand.code})"
     return f"np.{to.name}({operand.code})"
 

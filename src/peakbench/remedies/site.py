@@ -130,9 +130,8 @@ class Site:
         """With `self_u` for `self.u`, so that each value can be an argument."""
 
         def flat(part: ast.AST) -> str | None:
-            if isinstance(part, ast.Attribute) and (path := ast.unparse(part)) in self.outlines:
-                return self.parameter(path)
-            return None
+            is_value = isinstance(part, ast.Attribute) and ast.unparse(part) in self.outlines
+            return self.parameter(ast.unparse(part)) if is_value else None
 
         return replaced(node, flat)
 
@@ -159,10 +158,8 @@ class Site:
         modules = {str(getattr(each, "module", "")).partition(".")[0] for each in origins}
         if not (isinstance(self.outlines[known], ModuleType) or modules <= {*LIBRARIES, "math"}):
             return None
-        attributes = path.split(".")[1:]
-        return reduce(
-            lambda owner, name: getattr(owner, name, None), attributes, self.outlines[known]
-        )
+        value = self.outlines[known]
+        return reduce(lambda owner, name: getattr(owner, name, None), path.split(".")[1:], value)
 
     def callee(self, node: ast.AST) -> Callee:
         """The library's function that a call calls. Its names are empty for anything else."""

@@ -38,16 +38,24 @@ class Translation(Expressions):
         self._names: Names = {}
         self._made: dict[str, str] = {}
         self._calling: list[str] = []
+        self._followed: list[str] = []
+        self._set: list[str] = []
         self.given_python: set[str] = set()
         """The loop's names that it gives a number of Python's own, whatever they were before."""
 
     def of_loop(self, given: dict[str, Typed], outputs: list[str]) -> Names:
         self._names = self._scopes[""] = {name: each.kinds for name, each in given.items()}
-        ending = [f"return {', '.join(outputs)}"] if outputs else []
         for number in range(2 * _PASSES):
             before = {name: dict(names) for name, names in self._scopes.items()}
             self._made, self.given_python = {}, set()
-            body = [*self._block([self._site.flattened(self._site.node)]), *ending]
+            # A sum that begins as Python's 0 stays that if it gets no terms, and is None here.
+            self._followed = [each for each in outputs if len(self._names[each]) > 1]
+            body = [f"{each}_at_first, {each}_is_set = {each}, False" for each in self._followed]
+            body += self._block([self._site.flattened(self._site.node)])
+            ends = {
+                e: f"{e} if {e}_is_set or {e} != {e}_at_first else None" for e in self._followed
+            }
+            body += [f"return {''.join(f'{ends.get(e, e)}, ' for e in outputs)}"] if outputs else []
             self._define(self._site.name, [*given], body)
             if before == self._scopes:
                 return self._names
@@ -64,9 +72,12 @@ class Translation(Expressions):
         self._made[name] = laid_out([_CHECKED, *normal("\n".join(lines)).splitlines()])
 
     def _block(self, nodes: list[ast.stmt], margin: str = "") -> list[str]:
-        return [margin + line for node in nodes for line in self._statement(node)] or [
-            margin + "pass"
-        ]
+        lines = []
+        for line in (line for node in nodes for line in self._statement(node)):
+            flags, self._set = self._set, []
+            inner = "    " if line.endswith(":") else ""
+            lines += [line, *(f"{inner}{name}_is_set = True" for name in flags)]
+        return [margin + line for line in lines or ["pass"]]
 
     def _statement(self, node: Any) -> Iterator[str]:
         match node:
@@ -105,6 +116,12 @@ class Translation(Expressions):
         self._names[name] = joined(self._names.get(name, frozenset()) | value.kinds)
         if not self._calling and all(each.is_python for each in value.kinds):
             self.given_python.add(name)
+        if (
+            not self._calling
+            and name in self._followed
+            and not any(k.is_python for k in value.kinds)
+        ):
+            self._set.append(name)
         return value.code
 
     def _target(self, node: Any, value: Typed) -> str:
@@ -165,18 +182,12 @@ class Translation(Expressions):
         function = self._site.flattened(self._site.functions[name])
         parameters = [each.arg for each in function.args.args]
         is_simple = (
-            len(parameters) == len(operands) == sum(type(e) is ast.arg for e in ast.walk(function))
+            len(operands) == len(parameters) == sum(type(e) is ast.arg for e in ast.walk(function))
         )
-        unbound = read_first(function.body, assigned_in(function) - {*parameters})
-        hidden = {*self._shared} & (assigned_in(function) | {*parameters})
+        own = assigned_in(function) | {*parameters}
+        is_clear = not (read_first(function.body, own - {*parameters}) or own & {*self._shared})
         writes = any(map(self._may_write, ast.walk(function)))
-        if (
-            not is_simple
-            or unbound
-            or hidden
-            or name in self._calling
-            or (writes and not may_write)
-        ):
+        if not (is_simple and is_clear) or name in self._calling or (writes and not may_write):
             raise NotAssuredError(f"the function `{name}` is beyond this rewrite")
         outer, self._names = self._names, self._scopes.setdefault(name, {})
         self._calling.append(name)

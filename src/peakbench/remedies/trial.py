@@ -28,7 +28,7 @@ from peakbench.workers.serving import Channel, describe
 _RULES = Rules(THRESHOLD, 1.0, None, check=True, scratch=(), is_experiment=True)
 _WIDEST = 1.5
 # A race makes some tens of calls, so a longer loop makes only some of its rounds.
-_WANTED_RUN_S, _LONGEST_RUN_S = 0.04, 1.0
+_WANTED_RUN_S, _LONGEST_RUN_S = 0.04, 2.0
 
 
 def tried(site: Site, remedy: str, run_s: float) -> Tried:
@@ -64,7 +64,7 @@ def _raced(original: Any, candidate: Any, arguments: dict[Any, Any]) -> list[Rac
     contenders = [Contender("original", original, None), Contender("remedy", candidate, None)]
     outcomes = Contest(contenders, arguments, _RULES).run()
     judged = outcomes[1].judgement
-    is_vague = judged and judged.verdict == "faster" and judged.high > _WIDEST * judged.low
+    is_vague = judged and judged.ratio < 1 and judged.high > _WIDEST * judged.low
     return Contest(contenders, arguments, _RULES).run() if is_vague else outcomes
 
 
@@ -93,6 +93,10 @@ def as_function(site: Site, edit: Edit | None = None) -> tuple[Any, dict[Any, An
         if p in shared or not site.is_data(p)
     }
     exec(ast.unparse(site.flattened(tree)), names)
+    # These copies have no source to read, and the values no owners.
+    names["_is_as_copied"] = names["_is_stored"] = lambda *_: True
+    for path in inputs:
+        names.setdefault(path.partition(".")[0], None)
     return names["run"], dict(enumerate(site.values[path] for path in inputs))
 
 
@@ -108,7 +112,7 @@ def _shortened(site: Site, run_s: float) -> tuple[Site, float]:
         code = repr(kept) if type(kept) is range else f"({ast.unparse(over)})[{first}::{every}]"
         site = _with_code(site, over, code)
     if run_s * share > _LONGEST_RUN_S:
-        raise NotAssuredError("one round of it, or a loop without a count, takes too long to race")
+        raise NotAssuredError("it takes too long to race, and its rounds cannot be thinned out")
     return site, share
 
 

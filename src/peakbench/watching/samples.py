@@ -55,7 +55,7 @@ class Sample:
     local: frozenset[str]
     """The names that are not global there."""
     private: frozenset[str]
-    """The names that no other function can read."""
+    """The names that no other function reads. Any of an imported module's may be read."""
 
 
 @dataclass(eq=False)
@@ -186,15 +186,18 @@ class RegionProbe:
                 self.region.varying.add(path)
         if self.region.sample and self.time_s < _TIME_PER_COPY * self._copying_s:
             return
-        if "numpy" in sys.modules and "raise" in sys.modules["numpy"].geterr().values():
+        if (numpy := sys.modules.get("numpy")) and "raise" in numpy.geterr().values():
             raise NotCopiedError("NumPy is set to raise floating-point errors there")
+        for path, value in values.items() if isinstance(self._node, _LOOPS) else ():
+            if type(value) is getattr(numpy, "ndarray", None) and not value.flags.writeable:
+                raise NotCopiedError(f"`{path}` is read-only, which Numba takes for another type")
         (pickler := _Pickler(pickled := io.BytesIO())).dump(values)
         spans = _merged(pickler.arrays)
         size = sum(end - address for (_, address), end in spans.items())
         self._sampler.make_room(self, size)
         self.region.sample, self.held_bytes = None, size
         memory = {place: _read(*place, end) for place, end in spans.items()}
-        self.region.sample = Sample(pickled.getvalue(), memory, local, _private(code))
+        self.region.sample = Sample(pickled.getvalue(), memory, local, _private(frame))
         self._copying_s = perf_counter() - start
 
     def _look_up(
@@ -211,7 +214,8 @@ class RegionProbe:
         if found in values:
             return
         code = value.__code__ if type(value) is FunctionType else None
-        if code and value.__globals__ is frame.f_globals and code.co_qualname == found:
+        is_top = code and code.co_qualname == found and found not in local
+        if code and is_top and value.__globals__ is frame.f_globals:
             tops = (each for each in self._module.body if type(each) is ast.FunctionDef)
             if node := next((each for each in tops if each.lineno == code.co_firstlineno), None):
                 values[found], outer = OwnFunction(node.lineno), frame.f_builtins | frame.f_globals
@@ -282,12 +286,11 @@ def _read(on_gpu: bool, start: int, end: int) -> bytes:
     return cupy.ndarray(end - start, "uint8", memory).get().tobytes()
 
 
-def _private(code: CodeType) -> frozenset[str]:
-    if code.co_name != "<module>":
+def _private(frame: FrameType) -> frozenset[str]:
+    if (code := frame.f_code).co_name != "<module>":
         return frozenset(code.co_varnames) - {*code.co_cellvars}
-    return frozenset(code.co_names) - {
-        name for each in functions_in(code) for name in each.co_names
-    }
+    own = code.co_names if frame.f_globals.get("__name__") == "__main__" else ()
+    return frozenset(own) - {name for each in functions_in(code) for name in each.co_names}
 
 
 def functions_in(code: CodeType) -> Iterator[CodeType]:

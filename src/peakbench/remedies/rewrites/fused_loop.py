@@ -9,7 +9,16 @@ from collections.abc import Sequence
 from typing import Any
 
 from peakbench.hardware.cpu import usable_cpus
-from peakbench.remedies.edits import Edit, bracketed, edit_of, guard, laid_out, margin_of, with_call
+from peakbench.remedies.edits import (
+    Edit,
+    bracketed,
+    edit_of,
+    guard,
+    laid_out,
+    margin_of,
+    span_of,
+    with_call,
+)
 from peakbench.remedies.fusion import PARALLEL_SIZE, Fusion
 from peakbench.remedies.site import Site
 from peakbench.watching.statements import Statement
@@ -46,11 +55,13 @@ def rewritten(site: Site) -> Edit:
         compiled, call = fusion.loop(name, is_parallel), f"{name}({', '.join(['out', *terms])})"
         if is_parallel:
             title, call = "as one parallel loop", f"_may_use_threads() and {call}"
-            imports += ["os", "threading"]
     code, first, body = (_in_place if fusion.target else _as_value)(site, fusion, call)
     head = f"def {site.name}({', '.join([*first, *terms])}):"
     body.insert(0, '"""One pass over the arrays, or else the statement as it was."""')
     function = laid_out([head, *(f"    {each}" for each in body)])
+    if site.node.col_offset == len(margin := margin_of(site)):  # The formula stays in sight.
+        written = site.text[slice(*span_of(site.text, site.node))].split("\n")
+        code = "".join(f"# {each.removeprefix(margin)}\n{margin}" for each in written) + code
     return edit_of(site, code, [compiled, function], imports, title)
 
 

@@ -10,11 +10,10 @@ from numbers import Number
 
 from peakbench.remedies.edits import (
     Edit,
-    bracketed,
+    before_loop,
     edit_of,
     edited,
     laid_out,
-    margin_of,
     span_of,
     statements_of,
 )
@@ -40,7 +39,7 @@ def suits(statements: Sequence[Statement]) -> bool:
 
 
 def rewritten(site: Site) -> Edit:
-    flow, loop, margin = flow_of(site), site.node, margin_of(site)
+    flow, loop = flow_of(site), site.node
     for node in site.parts():
         if "fft" in site.callee(node).module:
             raise refusal(node, "has a plan, which CuPy may free while a graph still uses it")
@@ -54,12 +53,12 @@ def rewritten(site: Site) -> Edit:
             raise NotAssuredError(f"a graph cannot follow changes of `{path}`")
         if path in site.region.varying:
             raise NotAssuredError(f"`{path}` changes between its runs, and a graph would not")
-    if local := [
-        e for e in site.outlines if not site.is_data(e) and e.split(".")[0] in site.sample.local
-    ]:
+    code_names = (each for each in site.outlines if not site.is_data(each))
+    if local := [each for each in code_names if "." in each or each in site.sample.local]:
         raise NotAssuredError(f"`{local[0]}` is known only inside its function")
     state = [each for each in inputs if each in assigned] if is_repeated else flow.outputs
-    fixed = [each for each in inputs if each not in state]
+    # A graph is also kept for the functions that it was captured with.
+    fixed = [*(each for each in inputs if each not in state), *site.functions]
     start, end = span_of(site.text, loop)
     inner = [each for each in site.edits if start <= each.start and each.end <= end]
     copy = site.flattened(statements_of(site, edited(site.text, inner, start, end))[0])
@@ -69,12 +68,10 @@ def rewritten(site: Site) -> Edit:
     function = laid_out([head, *(f"    {each}" for each in lines)])
     times = f"len({ast.unparse(loop.iter)})" if is_repeated else "1"
     arguments = f"{site.name}, {times}, [{', '.join(state)}], [{', '.join(fixed)}]"
-    code = bracketed(
-        f"[{', '.join(state)}] = _replay" if state else "_replay", arguments, "", margin
-    )
-    imports = ["numbers", "threading", "cupy"]
+    call = f"[{', '.join(state)}] = _replay" if state else "_replay"
+    code = before_loop(site, inputs, [], call, arguments)
     title = "with its body as a CUDA graph" if is_repeated else WHOLE_LOOP
-    return edit_of(site, code, [*(each.definitions for each in inner), function], imports, title)
+    return edit_of(site, code, [*(each.definitions for each in inner), function], ["cupy"], title)
 
 
 def _is_repeated(site: Site, outputs: set[str]) -> bool:
