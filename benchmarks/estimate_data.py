@@ -49,8 +49,8 @@ def shared_names() -> Iterator[str]:
     parts = (each.name for each in pkgutil.iter_modules(cupyx.scipy.__path__))
     pairs += [(f"scipy.{part}", f"cupyx.scipy.{part}") for part in parts if part[0] != "_"]
     pairs += [
-        ("scipy.sparse", "cupyx.scipy.sparse.linalg"),
-        ("scipy.spatial", "cupyx.scipy.spatial.distance"),
+        ("scipy.sparse.linalg", "cupyx.scipy.sparse.linalg"),
+        ("scipy.spatial.distance", "cupyx.scipy.spatial.distance"),
     ]
     pairs += [("numpy.lib", "cupy.lib.stride_tricks")]
     for theirs, cupys in pairs:

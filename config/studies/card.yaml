@@ -13,7 +13,7 @@ parts:
        hypot, exp, sin, power, where, clip, outer, diff, roll, pad, concatenate, stack, repeat,
        triu, sum, sum_slices, sum_rows, sum_columns, sum_row_slices, var, norm, cumsum, cumsum_rows,
        inner, matvec, vecmat, dot, stacked, einsum, sparse, take, put, mask, interp, sort,
-       sort_rows, bincount, histogram, solve, inv, inv_stack, cholesky, qr, eigh, svd, python, view,
+       sort_rows, bincount, histogram, solve, inv, inv_stack, cholesky, qr, eigh, svd, host, view,
        element, reshape, empty, zeros, linspace, update, store, fill, fill_mask, elements, wait,
        random, normal, upload, download]
   # Past the cache, it is the card's.

@@ -14,6 +14,7 @@ from peakbench.watching.operations import FAMILIES
 
 A, V, CUBE = np.eye(16) * 9 + 1, np.arange(1.0, 17), np.ones((4, 16, 16))
 INDICES, MASK, SPARSE = np.arange(4), A > 2, scipy.sparse.csr_array(A)
+DATES = np.arange(4).astype("datetime64[s]")
 CARD = card("h100")
 
 
@@ -61,6 +62,7 @@ def store(key, value):
         (lambda: math.sqrt(V[1]), "element wait"),
         (lambda: V[: INDICES[2]], "element view wait"),
         (lambda: 2 * len(V) + math.sqrt(2), ""),
+        (lambda: max(V), "element elements wait"),
         (lambda: V.tolist(), "download:download"),
         (lambda: np.array([1.0] * 99), "upload:upload"),
     ],
@@ -84,6 +86,23 @@ def test_what_cupy_lacks_is_a_trip_and_what_has_no_model_is_not_free():
         "numpy.add.at",
     ]
     assert Estimate(unmodelled, CARD, 1).part_s("unmodelled") > 20e-6
+
+
+@pytest.mark.parametrize(
+    ("function", "name"),
+    [
+        (lambda: V.astype("U3"), "astype of <U3"),
+        (lambda: np.sort(DATES), "sort of datetime64[s]"),
+        (lambda: np.ma.masked_less(V, 2).mean(), "numpy.ma.mean"),
+        (lambda: scipy.optimize.brentq(lambda x: x, -1, 2), "scipy.optimize.brentq"),
+    ],
+)
+def test_types_and_modules_that_cupy_lacks_are_named(function, name):
+    assert ("lacking", name) in program(function).lines[-1].trips
+
+
+def test_pythons_sum_takes_a_launch_for_each_element():
+    assert {step.count for step in program(lambda: sum(V)).lines[-1].steps} == {len(V)}
 
 
 @pytest.mark.filterwarnings("ignore")

@@ -1,5 +1,6 @@
 """Whole programs, whose times on the CPU are set by the test."""
 
+import threading
 from dataclasses import replace
 
 import numpy as np
@@ -10,7 +11,7 @@ from peakbench.estimating.cards import card
 from peakbench.estimating.program import Estimate, Ported, Program, program_of
 from peakbench.estimating.step import Step, one_pass
 from peakbench.explaining.entry import record
-from peakbench.watching.statements import Statement
+from peakbench.watching.statements import Recording, Statement
 
 H100 = card("h100")
 SMALL, LARGE = one_pass(1024), one_pass(3e9)
@@ -86,3 +87,39 @@ def test_a_long_comprehension_counts_whole():
     small = np.ones(4)
     ported = program_of(record(lambda: [np.sin(small).size for _ in range(6000)], (), {}))
     assert sum(step.count for step in ported.lines[-1].steps) == pytest.approx(6000, rel=0.01)
+
+
+def product(line, seconds, **fields):
+    """A statement whose one inspected run was a small product, and took 1 ms."""
+    (statement,) = record(np.matmul, (np.eye(8), np.eye(8)), {}).statements
+    next(iter(statement.operations.values())).seconds = 1e-3
+    return replace(statement, line=line, host_s=seconds, shift_s=0, inspected_s=1e-3, **fields)
+
+
+def test_the_work_of_threads_takes_the_place_of_the_wait_for_them():
+    waiting = Statement("", 1, "pool.map()", calls=1, host_s=5)
+    program = program_of(Recording("", [waiting, product(2, 10, calls=10_000, on_worker=True)], {}))
+    assert program.cpu_s == 5
+    assert Estimate(program, H100, 1).interval.time_s < 0.5
+
+
+def test_a_worker_thread_is_told_from_the_first():
+    def work():
+        return np.ones(2)
+
+    def main():
+        thread = threading.Thread(target=work)
+        thread.start(), thread.join(), work
+
+    ran = {each.code: each.on_worker for each in record(main, (), {}).statements}
+    assert (ran["return np.ones(2)"], sum(ran.values())) == (True, 1)
+
+
+def test_time_that_the_inspected_runs_do_not_explain_has_no_model():
+    program = program_of(Recording("", [product(1, 5, calls=100)], {}, grown_bytes=2**30))
+    _, low, high = Estimate(program, H100, 1).interval
+    assert (low < 0.01, high > 5, program.memory_bytes) == (True, True, 2**30)
+
+
+def test_a_loop_over_elements_never_wins_by_size():
+    assert changes.winning_size(estimate(SMALL, Step("elements", count=1e5))) is None

@@ -23,7 +23,7 @@ def elementwise(x):
 
 @pytest.fixture
 def explained(peaks):
-    return peakbench.explain(elementwise, np.ones(2000), gpu=["H100", "RTX 4090"])
+    return peakbench.explain(elementwise, np.ones(2000), gpu="H100, RTX 4090")
 
 
 def test_each_card_has_a_row_and_its_words(explained):
@@ -38,8 +38,8 @@ def test_each_card_has_a_row_and_its_words(explained):
     assert "On the RTX 4090, estimated from its data sheet" in text
     assert "x[n] = np.float64(2) * x[n] about" in text
     assert "small operations could be batched" in text
-    assert "CuPy lacks `scipy.optimize.nnls` (" in text
-    assert "There is no model of `numpy.gradient` (" in text
+    assert "CuPy lacks scipy.optimize.nnls (" in text
+    assert "There is no model of numpy.gradient (" in text
 
 
 def test_the_page_has_them_and_an_earlier_table_does_not_stay(explained, tmp_path, visit):  # noqa: F811
@@ -68,6 +68,7 @@ def test_the_command_needs_no_gpu_library(tmp_path):
         [*EXPLAIN, "--gpu", "Tesla T4", "-o", "out", "main.py"], capture_output=True, **options
     )
     assert (ran.returncode, ran.stdout) == (0, "ran\n")
-    assert "On the T4, estimated" in ran.stderr
+    assert "On the T4, estimated from its data sheet:\n  No array work was seen" in ran.stderr
     row = pd.read_csv(tmp_path / "out/estimates.csv").iloc[0]
     assert (row.gpu, row.verdict, row.time_s) == ("t4", "unclear", pytest.approx(row.cpu_s))
+    assert row.high == pytest.approx(row.time_s + 0.4)

@@ -45,7 +45,7 @@ def _cards() -> Iterator[str]:
     for each in (card(sheet.name) for sheet in SHEETS):
         sheet = each.sheet
         peaks = tflops_of(sheet.capability, sheet.multiprocessors, sheet.clock_mhz)["vector"]
-        rates = ", ".join(f"{units.flop_rate(rate)} in {name}" for name, rate in peaks.items())
+        rates = f"fp64 at 1/{peaks['fp32'] / peaks['fp64']:.0f} of its fp32 rate"
         memory = f"{sheet.memory_gib:g} GiB at {units.byte_rate(sheet.gbps)}"
         yield f"  {sheet.name:<12} {each.source:<9} {sheet.title}: {memory}, {rates}"
 

@@ -1,9 +1,11 @@
 """The cards that can be asked about: measured by `study=card`, or scaled from one that was."""
 
 import math
+import os
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache, cached_property
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
@@ -67,7 +69,7 @@ class Card:
 
     def host_pace(self, reading_s: float) -> float:
         """How many times as long a launch takes on a host with that reading as on the profile's."""
-        return reading_s / self.profile.curves["python"].least_host_s
+        return reading_s / self.profile.curves["host"].least_host_s
 
     def cost(self, step: Step) -> Cost:
         curves = self.profile.curves
@@ -116,8 +118,12 @@ def card(name: str | Path) -> Card:
 
 
 def cards(names: Iterable[str | Path]) -> list[Card]:
-    """Each once."""
-    return list({each.sheet: each for each in map(card, names)}.values())
+    """Each once. A text may name several, with commas between them."""
+    listed = (
+        name.split(",") if isinstance(name, str) and not os.path.isdir(name) else [name]
+        for name in names
+    )
+    return list({each.sheet: each for each in map(card, chain(*listed))}.values())
 
 
 def profile_in(folder: Path) -> Profile:

@@ -16,11 +16,19 @@ _CALL_S = 1e-6
 
 def winning_size(estimate: Estimate) -> int | None:
     """How many times as large the arrays must be for the card to win, with as many operations."""
+    steps = [step for line in estimate.program.lines for step in line.steps]
+    on_elements = sum(step.count for step in steps if step.host in ("elements", "wait", "element"))
+    if on_elements > sum(step.count for step in steps if step.kernels):
+        return None  # A loop over elements grows with its array.
     for factor in _FACTORS:
         larger = _changed(estimate, partial(Step.resized, factor=factor))
+        added_s = _added_cpu_s(estimate, factor)
+        for line in (each for each in larger.program.lines if each.trips):  # The host's calls grow.
+            added_s += (factor - 1) * line.outside_s
+            line.outside_s *= factor
         program = replace(
             larger.program,
-            cpu_s=estimate.program.cpu_s + _added_cpu_s(estimate, factor),
+            cpu_s=estimate.program.cpu_s + added_s,
             memory_bytes=estimate.program.memory_bytes * factor,
         )
         if (verdict := replace(larger, program=program).verdict) in ("faster", "too_large"):

@@ -1,5 +1,6 @@
 """Sorts the calls that are not in the table of operations, by what CuPy would make of them."""
 
+import re
 from functools import cache
 from pathlib import Path
 from typing import Literal
@@ -20,23 +21,28 @@ _ON_HOST = """load loadtxt genfromtxt fromfile frombuffer fromstring fromiter sa
 _FREE = """shape ndim size dtype result_type isscalar iscomplexobj isrealobj atleast_1d atleast_2d
     split array_split diagonal finfo append extend insert pop get setdefault isinstance type len id
     getattr setattr hasattr next zip enumerate"""
+_CUPY_TYPE = re.compile("bool|u?int(8|16|32|64)|b?float(16|32|64)|complex(64|128)")
+_LOOPS = ("sum", "min", "max", "any", "all", "sorted")
 _READERS = ("float", "int", "bool", "complex", "print", "item")
 # A call that is over sooner than this, with the time to read its arrays, has only kept them.
 _LEAST_S, _MOST_BYTES_PER_S = 10e-6, 2e11
 
 
-def kind_of(work: ArrayWork, seconds: float) -> Kind:
-    """`seconds` is what one call took."""
+def kind_of(work: ArrayWork, seconds: float) -> Kind | None:
+    """None for what the card can do and the model knows of. `seconds` is what one call took."""
+    if _foreign_types(work):
+        return "lacking"
+    if work.family != "other" or iterated(work):
+        return None
     library, name = work.name.partition(".")[0], work.name.rpartition(".")[2]
     if work.name.startswith("numpy.ufunc."):
         return "unmodelled"
     if name in _FREE.split() and (library == "builtins" or name not in ("append", "insert")):
         return "free"
     if library in LIBRARIES:
-        module = ".".join(part for part in work.name.split(".")[:-1][:2] if part[0] != "_")
         if name in _ON_HOST.split():
             return "host"
-        is_there = library not in ("numpy", "scipy") or f"{module}.{name}" in _cupy_names()
+        is_there = library not in ("numpy", "scipy") or _public_name(work) in _cupy_names()
         return "unmodelled" if is_there else "lacking"
     if library == "builtins" and name in _READERS:
         return "host"
@@ -46,11 +52,26 @@ def kind_of(work: ArrayWork, seconds: float) -> Kind:
     return "host" if has_read or work.given else "free"
 
 
+def iterated(work: ArrayWork) -> int:
+    """How many elements or rows one of Python's own functions goes through, as in `sum(x)`."""
+    is_loop = work.name.removeprefix("builtins.") in _LOOPS and work.family == "other"
+    return (*work.reads[0].shape, 0)[0] if is_loop and len(work.reads) == 1 else 0
+
+
 def shown_name(work: ArrayWork) -> str:
-    """As in `scipy.signal.lfilter`, without the private modules that define it."""
-    *modules, name = work.name.split(".")
-    public = (each for each in modules if each[:1] != "_" and each not in ("builtins", "ufunc"))
-    return ".".join([*public, name])
+    return " of ".join([_public_name(work), *sorted(_foreign_types(work))[:1]])
+
+
+def _public_name(work: ArrayWork) -> str:
+    """As in `scipy.signal.lfilter`, without the inner modules that define it."""
+    *modules, name = work.name.replace("ufunc.", "").split(".")
+    depth = 2 if modules[:1] in (["numpy"], ["scipy"]) else 1
+    kept = modules[: 3 if modules[2:3] in (["linalg"], ["distance"]) else depth]
+    return ".".join([*(each for each in kept if each[:1] != "_" and each != "builtins"), name])
+
+
+def _foreign_types(work: ArrayWork) -> set[str]:
+    return {each.dtype for each in work.arrays if not _CUPY_TYPE.fullmatch(each.dtype)}
 
 
 @cache

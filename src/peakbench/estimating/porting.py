@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from peakbench.estimating import elementwise, routines
+from peakbench.estimating.other_calls import iterated
 from peakbench.estimating.step import ROUGH, Step, step_like, step_over, transfer
 from peakbench.watching.operands import elements_in
 from peakbench.watching.operations import ArrayWork
@@ -47,6 +48,14 @@ def _element(work: ArrayWork) -> list[Step]:
     return [Step("update")] if work.kind == "store_update" else []
 
 
+def _python_loop(work: ArrayWork) -> list[Step] | None:
+    hosts = (
+        ("element", "elements") if work.name == "builtins.sum" else ("element", "elements", "wait")
+    )
+    count = iterated(work)
+    return [Step(host, count=count) for host in hosts] if count else None
+
+
 _FAMILIES: dict[str, Callable[[ArrayWork], list[Step] | None]] = {
     "elementwise": elementwise.arithmetic,
     "function": elementwise.arithmetic,
@@ -62,6 +71,7 @@ _FAMILIES: dict[str, Callable[[ArrayWork], list[Step] | None]] = {
     "allocation": _allocation,
     "scalar": _scalar,
     "element": _element,
+    "other": _python_loop,
     "view": lambda work: [] if work.kind == "index" else [Step("reshape")],
     "sparse": lambda work: [step_like(work, "sparse", work.flops / 10, doubt=ROUGH)],
     "transfer": lambda work: [transfer(work.name, work.bytes)],

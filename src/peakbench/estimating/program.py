@@ -19,8 +19,12 @@ _INTERPRETING_S = 5e-7
 # The slowest that the system takes a large array's pages back. CuPy's pool keeps them.
 _FREEING_BYTES_PER_S = 5e9
 # An operation with no model takes from one pass over its arrays to this many, or the CPU's time.
-_MOST_PASSES = 30
-_OUTSIDE_DOUBT = 1.1
+# On small arrays it may be a loop of launches, and take this many times the CPU's.
+_MOST_PASSES, _MOST_SLOWDOWN = 30, 10
+# A statement that took this many times what its inspected runs imply had other sizes in the rest.
+_UNEXPLAINED, _LEAST_UNEXPLAINED_S = 2, 0.01
+START_S = 0.4
+"""Importing CuPy and opening the card, rounded up from 0.33 s on an H100."""
 
 
 @dataclass
@@ -48,6 +52,12 @@ class Program:
     lines: list[Ported]
     cpu_s: float
     memory_bytes: int
+    start_s: float = 0
+    """Paid once however long it runs, so it is in the high end alone."""
+
+    @property
+    def has_array_work(self) -> bool:
+        return any(line.steps or line.unmodelled for line in self.lines)
 
 
 @dataclass(frozen=True)
@@ -59,7 +69,8 @@ class Estimate:
 
     @cached_property
     def interval(self) -> Interval:
-        return Interval(*(sum(each.time_s for each in self._totals(level)) for level in LEVELS))
+        time_s, low, high = (sum(each.time_s for each in self._totals(level)) for level in LEVELS)
+        return Interval(time_s, low, high + self.program.start_s)
 
     @cached_property
     def lines(self) -> list[Total]:
@@ -89,10 +100,11 @@ class Estimate:
 
     def _total(self, line: Ported, level: int) -> Total:
         total = total_of(self.card, line.steps, level, self.host_pace)
-        total.parts.update({"outside": line.outside_s * _OUTSIDE_DOUBT**level})
+        total.parts.update({"outside": line.outside_s})
         for _, step, cpu_s in line.unmodelled:
-            least_s = total_of(self.card, [step], 0, self.host_pace).time_s
-            most_s = max(cpu_s, _MOST_PASSES * least_s)
+            once = total_of(self.card, [step], 0, self.host_pace)
+            least_s, slowdown = once.time_s, _MOST_SLOWDOWN if once.launches else 1
+            most_s = max(slowdown * cpu_s, _MOST_PASSES * least_s)
             total.parts.update({"unmodelled": least_s * math.sqrt(most_s / least_s) ** (1 + level)})
         return total
 
@@ -114,8 +126,26 @@ def program_of(recording: Recording) -> Program:
     for line, seconds in zip(lines, freeing, strict=True):
         freed_s = min(line.outside_s, share * seconds)
         line.outside_s, line.array_s = line.outside_s - freed_s, line.array_s + freed_s
-    cpu_s = sum(each.time_s for each in recording.statements)
-    return Program(lines, cpu_s, _memory_bytes(recording, made_bytes))
+    if any(map(_unexplained_s, recording.statements)):
+        made_bytes = math.inf
+    start_s = START_S if recording.crossing is None else 0
+    return Program(lines, _without_waiting(lines), _memory_bytes(recording, made_bytes), start_s)
+
+
+def _without_waiting(lines: list[Ported]) -> float:
+    """Puts other threads' work in place of the first one's wait. Gives the time on the wall."""
+    workers = [line for line in lines if line.statement.on_worker]
+    own = sorted(
+        (line for line in lines if not line.statement.on_worker), key=lambda e: -e.outside_s
+    )
+    workers_s, own_s = (sum(line.statement.time_s for line in part) for part in (workers, own))
+    if not (workers_s and own_s):
+        return workers_s + own_s
+    waited_s = min(workers_s, own[0].outside_s)
+    own[0].outside_s -= waited_s
+    for line in workers:
+        line.outside_s *= waited_s / workers_s
+    return own_s
 
 
 def _ported(statement: Statement) -> Ported:
@@ -126,7 +156,7 @@ def _ported(statement: Statement) -> Ported:
         work, count = totals.example, totals.count * statement.scale * whole
         growth = totals.bytes / totals.count / work.bytes if work.bytes else 1
         steps, seconds = steps_of(work), max(0, totals.seconds) * per_second * whole
-        kind = kind_of(work, totals.seconds / totals.count) if work.family == "other" else None
+        kind = kind_of(work, totals.seconds / totals.count)
         if kind in ("host", "lacking"):
             line.steps += (each.resized(growth).times(count) for each in _trip(work))
             line.trips += [(kind, shown_name(work))] if kind == "lacking" or work.arrays else []
@@ -137,6 +167,9 @@ def _ported(statement: Statement) -> Ported:
         elif steps:
             line.steps += (each.resized(growth).times(count) for each in steps)
             line.array_s += seconds
+    if seconds := _unexplained_s(statement):
+        line.unmodelled.append(("runs of larger arrays", one_pass(0), seconds))
+        moved_s += seconds
     line.outside_s = max(0, statement.time_s - line.array_s - moved_s)
     return line
 
@@ -153,7 +186,14 @@ def _trip(work: ArrayWork) -> Iterator[Step]:
 
 def _per_second(statement: Statement) -> float:
     """Takes a time in its inspected runs to one in all of them."""
-    return statement.time_s / statement.inspected_s if statement.inspected_s > 0 else 0
+    explained_s = statement.time_s - _unexplained_s(statement)
+    return explained_s / statement.inspected_s if statement.inspected_s > 0 else 0
+
+
+def _unexplained_s(statement: Statement) -> float:
+    implied_s = statement.inspected_s * statement.scale
+    is_longer = statement.time_s > _UNEXPLAINED * implied_s + _LEAST_UNEXPLAINED_S
+    return statement.time_s - implied_s if is_longer and statement.working else 0
 
 
 def _freeing_s(statement: Statement) -> float:
@@ -171,7 +211,7 @@ def _made_bytes(statement: Statement) -> float:
         totals.count * array.bytes
         for totals in (*statement.operations.values(), *statement.others.values())
         if not totals.example.in_place
-        for array in totals.example.writes + totals.example.made
+        for array in totals.example.writes
     )
 
 
@@ -185,7 +225,8 @@ def _memory_bytes(recording: Recording, made_bytes: float) -> int:
     works = [totals.example for each in statements for totals in each.operations.values()]
     seen = SPAN_BYTES * _covered(span for each in statements for span in each.spans)
     small = max((distinct_bytes(work.arrays) for work in works), default=0)
-    held = max(seen, small, recording.crossing[0], min(recording.grown_bytes, made_bytes))
+    given, _ = recording.crossing or (0, 0)
+    held = max(seen, small, given, min(recording.grown_bytes, made_bytes))
     results = ((work, array) for work in works if not work.in_place for array in work.writes)
     reused = (array.bytes for work, array in results if any(map(array.overlaps, work.reads)))
     return round(held + max(reused, default=0))

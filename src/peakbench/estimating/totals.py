@@ -19,7 +19,7 @@ LEVELS = (0, -1, 1)
 # By what factor a time may be off. docs/estimate.md says how often the truth is inside.
 _HOST_DOUBT = 1.35
 _DEVICE_DOUBT = {"measured": 1.35, "scaled": 1.7}
-_READING_S = 0.1
+_READING_S = 0.2
 _VIEWS = ("view", "element", "reshape", "empty")
 
 
@@ -86,4 +86,5 @@ def time_of(card: Card, works: Iterable[tuple[ArrayWork, float]]) -> Interval:
 
 @cache
 def host_reading_s() -> float:
-    return measure(small_operations, budget=_READING_S).time_s
+    """Neighbours only ever slow it, so the quickest batch counts."""
+    return min(measure(small_operations, budget=_READING_S).samples)

@@ -11,7 +11,10 @@ _ROUNDS = 25
 
 
 def small_operations() -> None:
-    """The work that is timed on a card's host and on the user's."""
+    """The work that is timed on a card's host and on the user's.
+
+    Published profiles hold its time. If it changes, so must the name of the study's call `host`.
+    """
     for _ in range(_ROUNDS):
         np.roll(_TINY, 1, axis=0).mean(axis=1)
         np.stack([_TINY * 2, _TINY[::-1]]).sum()

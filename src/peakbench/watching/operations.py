@@ -123,7 +123,9 @@ def work_of(
         name, family = "square", ""
     family = family or FAMILIES[name]
     reads, writes = tuple(arrays_of(given)), tuple(arrays_of([result]))
-    if all(isinstance(each, int | float | complex) for each in (*given, result)):
+    # A method with nothing given belongs to an array of an unknown kind, unless it draws a number.
+    is_plain = all(isinstance(each, int | float | complex) for each in (*given, result))
+    if is_plain and (given or family == "random"):
         return ArrayWork(name, "scalar")
     if family == "wait":
         on_gpu = tuple(each for each in reads if each.on_gpu)

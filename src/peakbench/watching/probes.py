@@ -119,6 +119,7 @@ class Timed(Statement):
         thread = LOCAL.thread
         self.calls += 1
         if self.calls >= self.next_inspection:
+            self.on_worker |= not thread.follows_gpu  # Only the program's own thread does.
             thread.switch(self, Inspection(self), ends=True)
             return True
         if thread.inspection or thread.timeline:
@@ -188,7 +189,7 @@ class _Operands:
                 for show in ON_SIGHT:
                     show(value)
                 noted = self._note(value)
-            inspection.operands.append((noted, inspection.rest_s, inspection.steps))
+            inspection.operands.append((noted, inspection.rest_s, inspection.steps, type(value)))
             thread.leave_out(start)
         return value
 
@@ -232,7 +233,7 @@ class Place:
             work = self._work(operands, described)
             if work.on_gpu if work else any(each.on_gpu for each in arrays):
                 statement.on_gpu = statement.may_launch = True
-            work = work or self._other(operands, described, is_watched)
+            work = work or self._other(operands, noted[0][3], described, is_watched)
         seconds = inspection.rest_s - noted[-1][1] if noted else 0
         inspection.add(id(self), work, seconds, is_watched)
         inspection.count += 1
@@ -261,21 +262,22 @@ class Place:
         work = work_of(self.name, tuple(operands), result, in_place=self.kind != "operator")
         return _as(self.kind, operands, work)
 
-    def _other(self, operands: list[Any], result: Any, is_watched: bool) -> ArrayWork | None:
-        """What is not in the table, if it meets arrays or their elements. Its name is in full."""
+    def _other(
+        self, operands: list[Any], first: type, result: Any, is_watched: bool
+    ) -> ArrayWork | None:
+        """What is not in the table, if it is a library's or meets arrays or their elements."""
         name, callee = f"builtins.{self.name or self.kind}", operands[0]
         if self.kind == "call":
-            is_known = type(callee) is Callee
-            name = f"{callee.module}.{callee.name}" if is_known else ""
-            operands = [*(callee.args if is_known else ()), *operands[1:]]
-        reads, writes = tuple(arrays_of(operands)), tuple(arrays_of([result]))
-        # A list or a dictionary only holds its arrays.
-        if self.kind in ("index", "store") and type(callee) is not Operand:
-            return None
+            if type(callee) is not Callee:
+                callee = Callee(str(first.__module__), first.__name__)
+            name, operands = f"{callee.module}.{callee.name}", [*callee.args, *operands[1:]]
+        elif self.kind in ("index", "store") and type(callee) is not Operand:
+            return None  # A list or a dictionary only holds its arrays.
         if is_watched and name.partition(".")[0] not in (*LIBRARIES, "builtins"):
             return None
+        reads, writes = tuple(arrays_of(operands)), tuple(arrays_of([result]))
         elements = tuple(each for each in operands if type(each) is not tuple and elements_in(each))
-        if not (reads or writes or elements):
+        if not (reads or writes or elements or name.startswith(("scipy.", "numpy.ma."))):
             return None
         return ArrayWork(name, "other", reads, writes, kind=self.kind, given=elements)
 

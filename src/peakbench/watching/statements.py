@@ -69,6 +69,8 @@ class Statement:
     seen_turns: int = 0
     unseen_turns: int = 0
     """In inspected runs, the turns of its comprehensions and lambdas before and after that cut."""
+    on_worker: bool = False
+    """Whether a thread other than the program's first has run it."""
     on_gpu: bool = False
     may_launch: bool = False
 
@@ -94,8 +96,8 @@ class Inspection:
     def __init__(self, statement: Statement) -> None:
         self.statement, self._weight = statement, statement.calls - statement.inspected
         statement.inspected = statement.calls
-        self.operands: list[tuple[object, float, int]] = []
-        """Those of operations that have yet to run, with `rest_s` and `steps` as they were then."""
+        self.operands: list[tuple[object, float, int, type]] = []
+        """Those of operations yet to run, each with `rest_s` and `steps` then, and its type."""
         self.rest_s = self.cost_s = self._operations_s = 0.0
         """Its time so far outside operations, and the time that inspecting has added."""
         self.count = self.entered = 0
@@ -173,5 +175,5 @@ class Recording:
     notes: tuple[str, ...] = ()
     grown_bytes: int = 0
     """How far the process's highest use of memory rose meanwhile, where the system says."""
-    crossing: tuple[int, int] = (0, 0)
+    crossing: tuple[int, int] | None = None
     """For one call, the bytes of the arrays that it was given, and of those that it returned."""

@@ -171,7 +171,7 @@ ANSWERING = {
 """Each answer is checked against NumPy's in float64."""
 
 REPEATED = {
-    "python": Single(small_operations),
+    "host": Single(small_operations),
     "view": Single(lambda a: a[1:-1, 1:-1]),
     "element": Single(lambda a: a[1, 1]),
     "reshape": Single(lambda xp, a: xp.reshape(a, -1)),
