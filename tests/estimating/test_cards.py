@@ -1,4 +1,5 @@
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 from stored_runs import GPU, record, write_run
@@ -116,3 +117,12 @@ def test_a_folder_that_is_no_whole_profile_is_refused(tmp_path):
             card(str(write_run(tmp_path / name, rows)))
     with pytest.raises(UserError, match="not a result folder"):
         card(tmp_path)
+
+
+def test_the_shipped_profile_is_that_of_the_recorded_study():
+    recorded = card(Path(__file__).parents[2] / "reports/recorded/card")
+    assert (recorded.sheet.title, recorded.source) == ("NVIDIA H100 80GB HBM3", "measured")
+    for call, curve in card("h100").profile.curves.items():
+        assert recorded.profile.curves[call].least_host_s == pytest.approx(
+            curve.least_host_s, rel=1e-3
+        )
