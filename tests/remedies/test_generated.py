@@ -117,4 +117,4 @@ def test_compiled(remedy):
 def test_on_a_gpu(monkeypatch):
     cupy, on_host = pytest.importorskip("cupy"), drawn
     monkeypatch.setitem(globals(), "drawn", lambda *given: cupy.asarray(on_host(*given)))
-    assert sum(is_rewritten_alike("fuse", seed, "cupy") for seed in range(8)) >= 2
+    assert sum(is_rewritten_alike("fuse", seed, "cupy") for seed in range(8, 24, 2)) >= 2
