@@ -141,6 +141,12 @@ def test_counters_join_stored_traces_once_they_can_be_read(job):
     assert Path("processes").read_text().count("opened") == 2
 
 
+def test_a_program_gets_no_counters_and_is_told_why(job, monkeypatch):
+    monkeypatch.setattr("peakbench.jobs.replaying.ProgramLibrary", object)
+    (sentence,) = job("a", ncu=COUNTING, profile=True)["a"].missing
+    assert "run in another program" in sentence
+
+
 def test_the_more_scattered_of_a_kernels_loads_and_stores_is_kept():
     metric = "l1tex__average_t_sectors_per_request_pipe_lsu_mem_global_op"
     table = (

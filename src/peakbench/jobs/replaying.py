@@ -17,6 +17,7 @@ from peakbench.jobs.supervisor import Supervisor
 from peakbench.jobs.worker_pool import role
 from peakbench.model.dependencies import refuse_edits
 from peakbench.model.evidence import Activity, Evidence
+from peakbench.model.program_library import ProgramLibrary
 from peakbench.model.result import Result
 from peakbench.profiling.activities import MOST_LISTED
 from peakbench.profiling.cupti import NO_TRACE, TraceError, lack_sentence
@@ -114,7 +115,9 @@ def _trace(cases: list[_Case], placement: Placement, log: BinaryIO) -> None:
 def _count(cases: list[_Case], placement: Placement, log: BinaryIO) -> None:
     few = []
     for case in cases:
-        if len(case.evidence.activities) <= MOST_LISTED:
+        if issubclass(placement.library, ProgramLibrary):
+            case.settle(NO_COUNTERS, "its kernels run in another program")
+        elif len(case.evidence.activities) <= MOST_LISTED:
             few.append(case)
         else:
             case.settle(NO_COUNTERS, f"the call makes more than {MOST_LISTED} launches")
