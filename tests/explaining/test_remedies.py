@@ -14,6 +14,7 @@ import peakbench
 from peakbench.errors import UserError
 from peakbench.remedies import trial, trying
 from peakbench.remedies.choice import Choice, Remedy
+from peakbench.remedies.edits import Edit
 from peakbench.remedies.messages import Tried
 from peakbench.remedies.rewrites import fused_loop
 from peakbench.timing.verdict import Judgement
@@ -131,6 +132,20 @@ def test_a_long_loop_is_raced_on_evenly_spread_rounds():
     function, arguments = trial.as_function(short)
     function(a := arguments[0])
     assert (share, list(np.flatnonzero(a))) == (0.1, list(range(5, 100, 10)))
+
+
+@pytest.mark.parametrize(
+    ("title", "ratio", "is_offered"),
+    [
+        ("as one loop", 0.7, True),
+        ("as one parallel loop", 0.7, False),
+        ("as one parallel loop", 0.4, True),
+    ],
+)
+def test_a_loop_on_threads_must_halve_the_time(title, ratio, is_offered):
+    judged, edit = Judgement(ratio, ratio, ratio, "faster"), Edit("", 0, 0, "", "", (), title)
+    remedy = Remedy("", 0, "fuse", Tried("ok", "", 0, judged, edit), frozenset(), 1, 1)
+    assert remedy.is_offered == is_offered
 
 
 def test_the_patch_has_what_is_quickest_with_its_compiling():

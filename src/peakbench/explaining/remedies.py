@@ -36,6 +36,7 @@ MEANINGS = {
 COLUMNS = " ".join(MEANINGS).split()
 _MOST_SHOWN = 10
 _TITLES = {"numba": "Numba", "scipy": "SciPy"}
+_NOT_OFFERED = {"slower": "it is slower", "faster": "it gains too little to be worth its threads"}
 _ENDINGS = {"skipped": "cannot be used", "wrong": "is wrong", "unchecked": "cannot be checked"}
 
 
@@ -107,7 +108,7 @@ class Remedies:
         if not (judged := remedy.tried.judgement):
             return remedy.tried.reason
         if not remedy.is_offered:
-            return "it is slower" if judged.verdict == "slower" else "it is not clearly faster"
+            return _NOT_OFFERED.get(judged.verdict, "it is not clearly faster")
         if self._is_in_patch(remedy):
             return ""
         others = self.in_patch.remedies + (

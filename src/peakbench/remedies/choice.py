@@ -9,6 +9,9 @@ from peakbench.remedies.messages import Tried
 from peakbench.remedies.rewrites import REWRITES
 from peakbench.watching.statements import Statement
 
+# Threads spin on after their loop and slow the lines that follow, which no race of it shows.
+_MOST_PARALLEL_RATIO = 0.5
+
 
 @dataclass(frozen=True, eq=False)
 class Remedy:
@@ -33,8 +36,13 @@ class Remedy:
         return REWRITES[self.name].ON_LOOPS
 
     @property
+    def is_parallel(self) -> bool:
+        return bool(self.edit and "parallel" in self.edit.title)
+
+    @property
     def is_offered(self) -> bool:
-        return bool(self.tried.judgement and self.tried.judgement.verdict == "faster")
+        judged, most = self.tried.judgement, _MOST_PARALLEL_RATIO if self.is_parallel else 1
+        return bool(judged and judged.verdict == "faster" and judged.ratio <= most)
 
     @property
     def after_s(self) -> float:

@@ -47,7 +47,7 @@ class Trials:
                     continue
                 may_thread = self._may_thread(self._time_of(statements) / site.region.runs)
                 self.remedies.append(last := self._remedy(site, name, statements, may_thread))
-                if last.edit and "parallel" in last.edit.title and not last.is_offered:
+                if last.is_parallel and not last.is_offered:
                     self.remedies.append(self._remedy(site, name, statements, may_thread=False))
         except KeyboardInterrupt:
             print("peakbench: no more remedies are tried.", file=sys.stderr)
