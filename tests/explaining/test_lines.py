@@ -10,6 +10,7 @@ from browser import PHONE, accessibility_faults, chromium, visit  # noqa: F401
 import peakbench
 from peakbench.explaining.lines import COLUMNS
 from peakbench.explaining.result import Explained
+from peakbench.views.templating import templates_of
 from peakbench.watching.calls import CallWatcher
 from peakbench.watching.statements import Recording, Statement
 
@@ -137,7 +138,12 @@ def test_the_page(peaks, folder, visit):  # noqa: F811
     seen = visit(saved / "index.html", viewport=PHONE)
     seen.page.wait_for_selector(".chart[role=img]")
     seen.page.click("a:has-text('test_lines.py')")
-    assert seen.page.locator("tr:target code").count() == 1
+    assert seen.page.locator("tr:target td > code").count() == 1
     assert seen.page.locator(".source code", has_text='"</script>" < "<b>"').count() >= 1
     assert seen.page.evaluate("document.documentElement.scrollWidth") == PHONE["width"]
     assert (seen.errors, len(seen.requests), accessibility_faults(seen.page)) == ([], 1, [])
+
+
+def test_names_in_a_sentence_are_set_as_code_and_stay_text():
+    template = templates_of("peakbench.views").from_string("{{ text | with_code }}")
+    assert template.render(text="`<b>` & `a") == "<code>&lt;b&gt;</code> &amp; `a"

@@ -266,8 +266,9 @@ def test_ctrl_c_ends_it_as_it_would_python_with_a_report(project):
     with subprocess.Popen(command, stdout=-1, stderr=-1, text=True) as process:
         process.stdout.readline()
         os.kill(process.pid, signal.SIGINT)
-        error = process.communicate(timeout=50)[1].partition("\npeakbench: ")[0]
+        error, _, report = process.communicate(timeout=50)[1].partition("\npeakbench: ")
     assert process.returncode == -signal.SIGINT
+    assert "covers only what ran" in report
     assert (error.count("  File "), error.splitlines()[-1]) == (1, "KeyboardInterrupt")
     assert rows()['print("started", flush=True)']["calls"] == "1"
 

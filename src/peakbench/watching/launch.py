@@ -82,7 +82,9 @@ def main() -> None:
     atexit.register(_report, finder, options, sys.orig_argv[1:], *before)
     try:
         exec(_module(target, names) if options["module"] else _script(target, finder, names), names)
-    except BaseException:
+    except BaseException as error:
+        if not isinstance(error, SystemExit) or error.code:
+            options["failed"] = True
         _hide_our_frames()
         raise
 
@@ -165,6 +167,8 @@ def _report(
             stream.flush()
     if ran:
         notes, command = tuple(unseen.notes()), [*_REPORT, json.dumps(options)]
+        if options.get("failed"):
+            notes = ("It ended with an error or Ctrl-C, so all this covers only what ran.", *notes)
         held_bytes += finder.sampler.held_bytes if finder.sampler else 0
         grown_bytes = max(0, highest_memory_bytes() - held_bytes)
         recording = Recording(" ".join(words), ran, texts, notes, grown_bytes)
