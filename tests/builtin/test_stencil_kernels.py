@@ -120,6 +120,7 @@ def test_the_gpu_kernels_at_tiny_odd_and_aligned_shapes(shape, steps, precision,
 
 
 @pytest.mark.gpu
+@pytest.mark.xdist_group("alone")
 @pytest.mark.parametrize("repeats", [(2**28,), (5200, 5200), (145, 145, 145)])
 def test_the_gpu_kernel_past_two_billion_cells(repeats):
     """A periodic pattern, repeated, gives its own answer, repeated."""

@@ -72,6 +72,7 @@ def test_the_answer_is_right_before_and_after_timing(workload, library, variant)
 
 
 @pytest.mark.gpu
+@pytest.mark.xdist_group("alone")
 @pytest.mark.parametrize("size", ["64", "2048"])
 def test_jax_queues_its_calls_and_has_a_device_time(size):
     problem = Problem(REGISTRY.workloads["gemm"], parse_size(size), PRECISIONS["fp32"])

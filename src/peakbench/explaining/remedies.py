@@ -78,7 +78,8 @@ class Remedies:
             return f"Together they make it {gain} as fast. {setup} There is no patch, as {lack}."
         whole = units.times(self.gain(choice.saved_s - choice.setup_s))
         imported = {name for each in choice.remedies for name in each.edit.imports}
-        needs = "".join(f" It needs {_TITLES[name]}." for name in _TITLES if name in imported)
+        titles = [title for name, title in _TITLES.items() if name in imported]
+        needs = f" It needs {units.listed(titles)}." if titles else ""
         start = f"The patch makes the program {gain} as fast, and this run {whole} with its set-up."
         return f"{start} {setup}{needs}"
 
