@@ -21,7 +21,7 @@ NO_ESTIMATE = (
 _COLOURS = ("#7F77DD", "#B8860B", "#5F9EA0", "#C2508F", "#8B6B4A")
 _MOST_LINES = 20
 _CAPTION = (
-    "These are estimates, and no point was measured on its card. Above the dashed line the card "
+    "These are estimates, and no point was measured on its card. Above 1× the card "
     "would be faster than the fastest code measured on the CPU. Bars show the likely range."
 )
 
@@ -69,7 +69,7 @@ def estimates_summary(estimates: Estimates, several_places: bool) -> str:
             lines.append(["" if n else name, each.card.sheet.title, *map(each.wins, MODES)])
     if not lines:
         return "The page has the estimates. Without a CPU's time, none says where a card would win."
-    head = ["Estimated, not measured:", "", "would win", "with transfers"]
+    head = ["Estimated, not measured, at these sizes:", "", "would win", "with transfers"]
     more = [f"The page has {len(lines) - _MOST_LINES} more."] if lines[_MOST_LINES:] else []
     return "\n".join([*units.aligned([head, *lines[:_MOST_LINES]], 40), *more]).replace("×", "x")
 

@@ -35,7 +35,10 @@ def check_local(plan: RunPlan) -> None:
             "For an estimate, name a range of sizes and add estimate=h200,a100."
         )
     if not gpus and all(each.gpu is not None and not each.gpu_required for each in series):
-        raise UserError("the selection has only GPU libraries, and CUDA shows no device here.")
+        raise UserError(
+            "the selection has only GPU libraries, and CUDA shows no device here. "
+            "For an estimate, name a CPU library and add estimate=h200,a100."
+        )
 
 
 def check_folders(results: Path, reports: Path, work: Path) -> None:
