@@ -2,12 +2,14 @@
 
 import ast
 import re
+from contextlib import suppress
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from rewritten import assert_alike, loaded, rewritten, without_compiling
 
+from peakbench.remedies.edits import laid_out
 from peakbench.remedies.kinds import applied, typed
 from peakbench.remedies.patch import patched
 from peakbench.remedies.rewrites import numba_loop
@@ -51,6 +53,12 @@ def test_numba_hands_a_sum_back_in_its_type_and_leaves_read_only_arrays_alone():
         assert_alike(old, new, lambda values=values: (values,))
 
 
+def test_numba_counts_with_signs_up_to_an_unsigned_end():
+    text = source("for i in range(k[0]):\n    for j in range(k[0]):\n        a[i] += i - j", "a, k")
+    old, new = both("numba", text, np.zeros(3), np.array([1], "u4"))
+    assert_alike(old, new, lambda: (np.zeros(3), np.array([3], "u4")))
+
+
 def test_integers_are_cast_for_c():
     test, ids = typed("c", np.ones(1, bool)), typed("ids", np.ones(1, "i8"))
     assert "np.int64(0)" in applied("where", [test, typed("0", 0, True), ids], False, True).code
@@ -92,6 +100,8 @@ class TestAsPlainPython:
             ("t = 1.0\ng = lambda: t\nfor i in range(3):\n    t /= 2", "`t` could be seen"),
             ("with np.errstate():\n    for i in range(3):\n        s += 1\nreturn s", "be seen"),
             ("a.flags.writeable = False\nfor i in range(3):\n    s = a[i]", "read-only"),
+            ("if s:\n    t = 1.0\nfor i in range(s):\n    a[i] = t\nreturn lambda: t", "no value"),
+            ("for i in range(3):\n    a[i, 0] = np.ma.sum(a[i])", "beyond this rewrite"),
             ("numba = 1\nfor i in range(3):\n    a[i] = numba", "the name `numba`"),
         ],
     )
@@ -109,6 +119,7 @@ class TestAsPlainPython:
             "for i in range(3):\n    a[i] = s\ndef g(i): return i\nreturn sum(i for i in (1, 2))",
             "for i in range(3):\n    s *= 2\nb = [s for s in (1, 2)]\nreturn s",
             "for i in range(3):\n    s *= 2\nreturn __import__('sys')._getframe().f_locals['s']",
+            "t, t_is_set = 0.0, True\nfor x in a[0]:\n    if t_is_set: t += x\nreturn t",
             "for row in b:\n    a[int(row[0]) % 4] += row @ b",
             "t = 0.0\nfor x in a[0]:\n    if x < 9 * s:\n        t += x - x\nreturn 1 / t",
             "t = 0\nfor x in a[0]:\n    t = max(t, s * x)\nreturn t",
@@ -135,6 +146,20 @@ class TestAsPlainPython:
         names["f"](a)
         assert list(a) == [-3, -3]
 
+    def test_functions_with_like_names_stay_apart(self):
+        helpers = "def _g(x):\n    return x + 1\ndef g(x):\n    return x - 1"
+        text = source("for i in range(2):\n    a[i] = g(s) if s > 0 else _g(s)", before=helpers)
+        assert_alike(*both("numba", text, grid(), 0, 0.5), lambda: (grid(), 0, 3.0))
+
+    @pytest.mark.parametrize(
+        ("body", "before"),
+        [("if s:\n    p = b\n", ""), ("", "if 1:\n    p = type('', (), {'k': 2})")],
+    )
+    def test_the_owner_of_an_attribute_may_be_absent_too(self, body, before):
+        text = source(f"{body}for i in range(2):\n    if s:\n        a[i] *= p.k", before=before)
+        with pytest.raises(NotAssuredError, match="`p` may have no value"):
+            rewritten("numba", text, grid(), SimpleNamespace(k=2), True)
+
     def test_a_function_that_is_an_argument_is_not_compiled_in(self):
         helper = (
             "def g(x):\n    return x\ndef h(g, a):\n    for i in range(2):\n        a[i] = g(1.0)"
@@ -142,8 +167,10 @@ class TestAsPlainPython:
         with pytest.raises(NotAssuredError, match="`g` is no"):
             rewritten("numba", source("h(g, a)", "a", helper), np.ones(2))
 
-    def test_a_loop_that_a_signal_may_stop_is_refused(self):
-        text = source("for i in range(2):\n    if stop:\n        break", before="stop = False")
+    @pytest.mark.parametrize("test", ["if stop:", "if stopped():", "t = stop\n    if t:"])
+    def test_a_loop_that_a_signal_may_stop_is_refused(self, test):
+        before = "stop = False\ndef stopped():\n    return stop"
+        text = source(f"for i in range(2):\n    {test}\n        break", before=before)
         with pytest.raises(NotAssuredError, match="`stop` may be set"):
             rewritten("numba", text, 0, 0, 0)
 
@@ -173,10 +200,28 @@ class TestAsPlainPython:
         _, new = both("fuse", source("return a * b + s"), grid().T, grid().T, 0.5)
         assert new(grid().T, grid().T, 0.5).flags.f_contiguous
 
-    def test_a_function_that_is_chosen_as_the_program_runs_is_not_compiled_in(self):
-        text = source("return s * act(a) + b", before="act = np.tanh")
-        with pytest.raises(NotAssuredError, match="`act`"):
-            rewritten("fuse", text, grid(), grid(), 0.5)
+    @pytest.mark.parametrize(
+        ("name", "before"),
+        [
+            ("act", "act = np.tanh"),
+            ("act", "if 1: from numpy import tanh as act\nelse: from numpy import sin as act"),
+            ("lib.sqrt", "lib = np if 1 else np.emath"),
+            ("lib.sqrt", "if 1: import numpy as lib\nelse: import numpy.ma as lib"),
+        ],
+    )
+    def test_a_function_that_is_chosen_as_the_program_runs_is_not_compiled_in(self, name, before):
+        text = source(f"return s * {name}(a) + b", before=before)
+        with suppress(NotAssuredError):
+            assert f", {name}(a), " in rewritten("fuse", text, grid(), grid(), 0.5)
+
+    def test_a_package_may_be_imported_in_parts(self):
+        text = source("return s * numpy.sqrt(a)", before="import numpy.fft\nimport numpy.linalg")
+        assert "np.sqrt(a[i, j])" in rewritten("fuse", text, grid(), grid(), 0.5)
+
+    def test_a_masked_array_stays_one(self):
+        text = source("return np.ma.where(a > s, a, b) * 2 / (b - s)")
+        _, new = both("fuse", text, grid(), grid(), 0.5)
+        assert new(grid(), grid(), 2.0).mask.any()
 
     @pytest.mark.parametrize("remedy", ["fuse", "numba"])
     def test_the_tests_hold_when_numpy_replaces_built_in_functions(self, remedy):
@@ -186,9 +231,18 @@ class TestAsPlainPython:
         assert_alike(old, new, lambda: (a := grid(), a, 3))
         assert_alike(old, new, lambda: (grid(), grid(), 0.5))
 
-    def test_a_term_that_writes_is_refused(self):
+    @pytest.mark.parametrize(
+        "term",
+        [
+            "np.add(a, s, a)",
+            "np.clip(a, 0, 9, a)",
+            "a.clip(0, 9, a)",
+            "np.median(a, overwrite_input=True)",
+        ],
+    )
+    def test_a_term_that_writes_is_refused(self, term):
         with pytest.raises(NotAssuredError, match="may change an array"):
-            rewritten("fuse", source("return a * b + np.add(a, s, a)"), grid(), grid(), 0.5)
+            rewritten("fuse", source(f"return a * b + {term}"), grid(), grid(), 0.5)
 
     def test_an_attribute_is_read_in_every_call(self):
         class Pond:
@@ -231,6 +285,18 @@ def test_the_real_transform_agrees(body, dtype):
     for size, s, later in ((5, 3.0, dtype), (6, 5.0, dtype), (1, 1.0, dtype), (4, 2.0, complex)):
         make = lambda n=size, s=s, d=later: (grid(n, d) / 50, grid(n, dtype, 3) / 2, s)  # noqa: E731
         assert_alike(loaded(source(body))["f"], loaded(new)["f"], make)
+
+
+def test_a_real_filter_keeps_the_order_of_axes():
+    text = source("return np.fft.ifft2(np.fft.fft2(a) * s).real")
+    old, new = (f(grid().T, 0, 2.0) for f in both("fft", text, grid(), 0, 2.0))
+    assert np.argmin(new.strides) == np.argmin(old.strides)
+
+
+@pytest.mark.parametrize("start", ["a[k == 0] =", "a //= (k <= 0) *", "return", "d['a, b - c'] +="])
+def test_a_long_line_keeps_its_meaning(start):
+    line = f"{start} " + " + ".join(9 * ["f(u[1:, n - 1], 'x, y + z')"])
+    assert ast.unparse(ast.parse(laid_out([line]))) == line
 
 
 def test_a_complex_transform_gets_all_cpus(monkeypatch):

@@ -19,7 +19,7 @@ _BUILT_INS = {"type", "len", "range", "zip", "enumerate", "repr", "map", "isinst
 _BUILT_INS |= {"bool", "int", "float", "complex"}
 _WIDTH = 100
 _BREAKS = re.compile(r"""([][()]|'[^']*'|"[^"]*"|(?<=,) | (?=[-+/] |and |or |if |else ))""")
-_STATEMENT = re.compile(r"( *)(if |while |return |def \w+(?=\()|_\w+(?=\()|\S.*? \S?= )(.*?)(:?)")
+_STATEMENT = re.compile(r"( *)(if |while |return |def \w+(?=\()|_\w+(?=\()|\S.*? [-+]?= )(.*?)(:?)")
 
 
 @dataclass(frozen=True)

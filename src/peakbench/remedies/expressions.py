@@ -141,10 +141,10 @@ class Expressions(ABC):
         operands = node.args
         if not module and isinstance(node.func, ast.Attribute):
             module, name, operands = "numpy", node.func.attr, [node.func.value, *operands]
-        if module.startswith("numpy") and name in ("zeros", "ones") and len(operands) == 1:
+        if module == "numpy" and name in ("zeros", "ones") and len(operands) == 1:
             sizes = [self._signed(each) for each in getattr(operands[0], "elts", operands)]
             return Typed(f"np.{name}(({', '.join(sizes)},))", frozenset([Kind(_FLOAT, len(sizes))]))
-        match module.partition(".")[0], name, list(map(self._value, operands)):
+        match module, name, list(map(self._value, operands)):
             case "builtins", "len", [array] if array.ndim:
                 return Typed(f"len({array.code})", _LENGTH)
             case "builtins", "min" | "max", [one, other] if not (one.ndim or other.ndim):

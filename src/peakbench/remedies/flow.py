@@ -85,7 +85,7 @@ def flow_of(site: Site) -> Flow:
     (later := _Follower(loop, assigned.union)).through(scope.body, set())
     seen = assigned if _SEEING_ALL & _read_in(*scope.body) else assigned - site.sample.private
     # An importer, or a library that looks into its caller as pandas does, can read any name.
-    seen |= assigned & {*site.outlines} - _perhaps_unbound(site)
+    seen |= assigned & {*site.outlines} - (unbound := _perhaps_unbound(site))
     outputs = sorted(later.read | seen)
     is_global = not isinstance(scope, ast.Module) and {*outputs} - site.sample.private
     if is_global or (outputs and any(isinstance(each, ast.With) for each in site.around)):
@@ -96,11 +96,10 @@ def flow_of(site: Site) -> Flow:
         raise NotAssuredError(f"it changes `{min(changed)}`, which one of its functions reads")
     inputs = [each for each in site.data_in(loop) if each.partition(".")[0] not in assigned]
     inputs = list(dict.fromkeys([*inputs, *sorted(needed), *of_functions]))
-    if lacking := needed - {*site.outlines} or {*inputs} & (
-        _perhaps_unbound(site) | _perhaps_absent(site)
-    ):
+    roots = {each.partition(".")[0] for each in inputs}
+    if lacking := needed - {*site.outlines} or roots & (unbound | _perhaps_absent(site)):
         raise NotAssuredError(f"`{min(lacking)}` may have no value when the loop begins")
-    if flags := {*inputs} & _set_from_outside(site):
+    if flags := _set_from_outside(site, inputs):
         raise NotAssuredError(f"`{min(flags)}` may be set by a signal or a thread, to stop it")
     return Flow(inputs, outputs, of_functions)
 
@@ -131,27 +130,23 @@ def _perhaps_unbound(site: Site) -> set[str]:
         unbound.update(names)
         return names
 
-    given = {
-        each.arg
-        for each in ast.walk(getattr(site.scope, "args", ast.Pass()))
-        if isinstance(each, ast.arg)
-    }
-    own = assigned_in(site.scope) & site.sample.private - given
-    _Follower(site.node, note).through(site.scope.body, own)
+    body, arguments = site.scope.body, ast.walk(getattr(site.scope, "args", ast.Pass()))
+    own = assigned_in(*(e for e in body if not isinstance(e, ast.FunctionDef | ast.ClassDef)))
+    given = {each.arg for each in arguments if isinstance(each, ast.arg)}
+    _Follower(site.node, note).through(body, own - given)
     return unbound
 
 
-def _set_from_outside(site: Site) -> set[str]:
-    """The shared flags and variables on which the loop's end depends."""
-    ends = (
-        each.test
-        for each in site.parts()
-        if isinstance(each, ast.While | ast.If)
-        and any(isinstance(part, ast.While | ast.Break | ast.Return) for part in ast.walk(each))
-    )
+def _set_from_outside(site: Site, inputs: list[str]) -> set[str]:
+    """The shared flags and numbers on which the loop's end could depend."""
+    loops = (each for each in site.parts() if isinstance(each, ast.For | ast.While))
+    parts = (part for each in loops for part in ast.walk(each))
+    if not any(isinstance(each, ast.While | ast.Break | ast.Return) for each in parts):
+        return set()
     declaring = (e for e in ast.walk(site.tree) if isinstance(e, ast.Global | ast.Nonlocal))
     declared = {name for each in declaring for name in each.names}
-    shared = {*site.data_in(*ends)} - (site.sample.private - declared)
+    numbers = {each for each in inputs if not isinstance(site.outlines[each], Operand)}
+    shared = numbers - (site.sample.private - declared)
     return {each for each in shared if each in declared or type(site.outlines[each]) is bool}
 
 

@@ -48,7 +48,7 @@ def operation_of(site: Site, node: Any) -> Operation | None:
             module, name, *_ = site.callee(node)
             if (module, name) == ("builtins", "abs"):
                 return Operation("absolute", operands, True)
-            if not module.startswith(("numpy", "cupy")):
+            if module not in ("numpy", "numpy.ufunc") and not module.startswith("cupy"):
                 return None
             if name.endswith("outer") and len(operands) == 2:
                 found = Operation(

@@ -7,8 +7,10 @@ import pickle
 import re
 import warnings
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import cached_property, lru_cache, reduce
 from importlib import import_module
+from inspect import signature
 from types import ModuleType
 from typing import Any
 
@@ -154,11 +156,17 @@ class Site:
         if not known or self.is_data(known) or "." in known or known in self.sample.local:
             return None
         # A function that is chosen as the program runs may be another the next time.
-        origins = bindings(self.tree, known) or bindings(self.tree, "*")
-        modules = {str(getattr(each, "module", "")).partition(".")[0] for each in origins}
-        if not (isinstance(self.outlines[known], ModuleType) or modules <= {*LIBRARIES, "math"}):
+        value, own = self.outlines[known], bindings(self.tree, known)
+        meanings = {re.sub(r"^(import \w+)\S*$", r"\1", ast.unparse(each)) for each in own}
+        is_chosen = len(meanings) > 1 or any(type(e) is ast.Name for e in own)
+        if isinstance(value, ModuleType):  # The patch's tests tell CuPy's arrays from NumPy's.
+            is_fixed = not is_chosen or "cupy" in self.text
+        else:
+            origins = (getattr(each, "module", "") for each in own or bindings(self.tree, "*"))
+            packages = {str(each).partition(".")[0] for each in origins}
+            is_fixed = not is_chosen and packages <= {*LIBRARIES, "math"}
+        if not is_fixed:
             return None
-        value = self.outlines[known]
         return reduce(lambda owner, name: getattr(owner, name, None), path.split(".")[1:], value)
 
     def callee(self, node: ast.AST) -> Callee:
@@ -185,8 +193,12 @@ class Site:
     def check_only_reads(self) -> None:
         """Raises if a call could change an array, since a rewrite evaluates in another order."""
         for call in (each for each in self.parts() if isinstance(each, ast.Call)):
-            most = getattr(self.library_value(call.func), "nin", len(call.args))
-            has_out = any(each.arg in ("out", "overwrite_x", None) for each in call.keywords)
+            function, names = self.library_value(call.func), [e.arg for e in call.keywords]
+            most = getattr(function, "nin", len(call.args))
+            with suppress(TypeError, ValueError):  # It may have no signature.
+                method: Any = getattr(np.empty(0), getattr(call.func, "attr", ""), None)
+                names += [*signature(function or method).bind_partial(*call.args).arguments]
+            has_out = any(not each or each.startswith(("out", "overwrite")) for each in names)
             if self.functions or has_out or len(call.args) > most:
                 raise refusal(call.func, "may change an array in the midst of the expression")
 

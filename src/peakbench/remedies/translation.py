@@ -10,14 +10,7 @@ from peakbench.remedies.edits import laid_out
 from peakbench.remedies.expressions import COUNTED, Expressions, Names
 from peakbench.remedies.flow import read_first
 from peakbench.remedies.formula import Formula
-from peakbench.remedies.kinds import (
-    Kind,
-    Typed,
-    check_storable,
-    joined,
-    normal,
-    whole,
-)
+from peakbench.remedies.kinds import Kind, Typed, check_storable, joined, normal, whole
 from peakbench.remedies.site import NotAssuredError, Site, refusal
 from peakbench.watching.samples import assigned_in
 
@@ -50,11 +43,12 @@ class Translation(Expressions):
             self._made, self.given_python = {}, set()
             # A sum that begins as Python's 0 stays that if it gets no terms, and is None here.
             self._followed = [each for each in outputs if len(self._names[each]) > 1]
-            body = [f"{each}_at_first, {each}_is_set = {each}, False" for each in self._followed]
+            body, ends = [], {}
+            for each in self._followed:
+                first, is_set = (self._site.parameter(f"{each}.{e}") for e in ("first", "is_set"))
+                body.append(f"{first}, {is_set} = {each}, False")
+                ends[each] = f"{each} if {is_set} or {each} != {first} else None"
             body += self._block([self._site.flattened(self._site.node)])
-            ends = {
-                e: f"{e} if {e}_is_set or {e} != {e}_at_first else None" for e in self._followed
-            }
             body += [f"return {''.join(f'{ends.get(e, e)}, ' for e in outputs)}"] if outputs else []
             self._define(self._site.name, [*given], body)
             if before == self._scopes:
@@ -76,7 +70,7 @@ class Translation(Expressions):
         for line in (line for node in nodes for line in self._statement(node)):
             flags, self._set = self._set, []
             inner = "    " if line.endswith(":") else ""
-            lines += [line, *(f"{inner}{name}_is_set = True" for name in flags)]
+            lines += [line, *(f"{inner}{name} = True" for name in flags)]
         return [margin + line for line in lines or ["pass"]]
 
     def _statement(self, node: Any) -> Iterator[str]:
@@ -114,14 +108,11 @@ class Translation(Expressions):
         if not value.kinds:
             raise NotAssuredError(f"`{name}` is given no value")
         self._names[name] = joined(self._names.get(name, frozenset()) | value.kinds)
-        if not self._calling and all(each.is_python for each in value.kinds):
+        are_python = {each.is_python for each in value.kinds}
+        if not self._calling and are_python == {True}:
             self.given_python.add(name)
-        if (
-            not self._calling
-            and name in self._followed
-            and not any(k.is_python for k in value.kinds)
-        ):
-            self._set.append(name)
+        if not self._calling and are_python == {False} and name in self._followed:
+            self._set.append(self._site.parameter(f"{name}.is_set"))
         return value.code
 
     def _target(self, node: Any, value: Typed) -> str:
@@ -162,7 +153,7 @@ class Translation(Expressions):
             case "range", operands:
                 ends = list(map(self._whole, operands))
                 kinds = [k if k.is_python else _range_of(k) for each in ends for k in each.kinds]
-                codes = (e.code if e.dtype == np.int64 else f"int({e.code})" for e in ends)
+                codes = map(self._signed, operands)
                 return f"range({', '.join(codes)})", Typed("", joined([whole(0, 0), *kinds]))
             case "enumerate", [inner]:
                 code, item = self._iterated(inner)
@@ -195,7 +186,7 @@ class Translation(Expressions):
             shared = [Typed(each, outer[each]) for each in self._shared]
             for parameter, value in zip(parameters + self._shared, operands + shared, strict=True):
                 self._assigned(parameter, value)
-            compiled = f"{self._site.name}_{name.strip('_')}"
+            compiled = f"{self._site.name}_{name}"
             self._define(compiled, parameters + self._shared, self._block(function.body))
             kinds = self._names.get(_RETURNED, frozenset())
         finally:

@@ -14,6 +14,7 @@ from peakbench.watching.statements import Statement
 
 ON_LOOPS = False
 _AXES = {"fft": "(-1,)", "fft2": "(-2, -1)", "fftn": "tuple(range(x.ndim))"}
+_OPTIONS = {"n", "s", "axis", "axes", "norm"}
 
 
 def suits(statements: Sequence[Statement]) -> bool:
@@ -73,6 +74,7 @@ def _real_filter(site: Site, node: Any) -> Edit | None:
     hs = {f"h{n or ''}": each for n, (each, _) in enumerate(others)}
     fast, module, workers = _library(site, xs["x"])
     tests = ["x.size > 0", "1 not in x.shape", *(f"{each}.shape == x.shape" for each in [*xs][1:])]
+    tests += ["x.flags.c_contiguous"] if module == "np" else []  # As the new result is.
     spectrum = " * ".join(f"{fast}.rfftn({each}, None, axes{workers})" for each in xs)
     lines = [f"axes = {_AXES[name]}", f"spectrum = {spectrum}"]
     signs = (" / " if below else " * " for _, below in others)
@@ -132,13 +134,7 @@ def _threaded(site: Site) -> Edit:
     def changed(node: Any) -> ast.Call | None:
         if not _transform(site, node) or site.callee(node).module.startswith("cupy"):
             return None
-        if not 0 < len(node.args) <= 3 or {e.arg for e in node.keywords} - {
-            "n",
-            "s",
-            "axis",
-            "axes",
-            "norm",
-        }:
+        if not 0 < len(node.args) <= 3 or {each.arg for each in node.keywords} - _OPTIONS:
             return None
         return ast.Call(
             ast.Name("_on_all_cpus"), [node.func, *replaced(node.args, changed)], node.keywords

@@ -8,12 +8,7 @@ import ast
 import zlib
 from collections.abc import Sequence
 
-from peakbench.remedies.edits import (
-    Edit,
-    before_loop,
-    edit_of,
-    guard,
-)
+from peakbench.remedies.edits import Edit, before_loop, edit_of, guard
 from peakbench.remedies.flow import flow_of
 from peakbench.remedies.kinds import Kind, Typed, typed
 from peakbench.remedies.site import NotAssuredError, Site
