@@ -59,6 +59,13 @@ def test_numba_counts_with_signs_up_to_an_unsigned_end():
     assert_alike(old, new, lambda: (np.zeros(3), np.array([3], "u4")))
 
 
+def test_numba_keeps_the_order_of_axes_and_meets_no_untried_mixture():
+    text = source("for i in range(3):\n    a, b = np.copy(b), a + s * b\nreturn a, b")
+    old, new = both("numba", text, grid().T, grid().T, 0.5)
+    assert new(grid().T, grid().T, 0.5)[0].flags.f_contiguous
+    assert_alike(old, new, lambda: (grid().T, grid(), 0.5))
+
+
 def test_integers_are_cast_for_c():
     test, ids = typed("c", np.ones(1, bool)), typed("ids", np.ones(1, "i8"))
     assert "np.int64(0)" in applied("where", [test, typed("0", 0, True), ids], False, True).code

@@ -168,7 +168,8 @@ class Expressions(ABC):
             case "numpy", "dot", [left, right]:
                 return self._product(node, left, right)
             case "numpy", "copy", [array] if array.ndim:
-                return Typed(f"({array.code}).copy()", array.kinds)
+                form = "np.copy({})" if operands is node.args else "({}).copy()"  # Orders differ.
+                return Typed(form.format(array.code), array.kinds)
             case "numpy", "flip", [array] if array.ndim == 1:
                 return Typed(f"({array.code})[::-1]", array.kinds)
             case "numpy", "sum", [array] if array.ndim and array.dtype == np.float64:

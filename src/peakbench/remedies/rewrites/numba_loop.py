@@ -35,8 +35,10 @@ def rewritten(site: Site) -> Edit:
     kinds = translation.of_loop(given, flow.outputs)
     tested = [_as_tested(each, kinds[name]) for name, each in given.items()]
     tests = [guard(tested), *(_unchanged(*each) for each in site.functions.items())]
-    if arrays := [each.code for each in given.values() if each.ndim]:
-        tests.insert(1, f"_are_writeable({', '.join(arrays)})")
+    arrays = {each.code: site.values[each.code].flags.fnc for each in given.values() if each.ndim}
+    for is_fortran, option in ((False, ""), (True, ", fortran=True")):
+        if alike := [path for path in arrays if arrays[path] == is_fortran]:
+            tests.insert(1, f"_are_writeable({', '.join(alike)}{option})")
     start, call = f"[{', '.join(flow.outputs)}] = " if flow.outputs else "", site.name
     arguments = ", ".join(flow.inputs)
     types = [_numpy_type(Typed(e, kinds[e]), e in translation.given_python) for e in flow.outputs]
