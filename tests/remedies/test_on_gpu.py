@@ -113,6 +113,18 @@ def test_a_graph_follows_attributes_and_its_functions(cp):
     assert all(all(graphs.values()) and graphs for graphs in names["_GRAPHS"].values())
     names["g"] = lambda u: 3 * u
     assert float(names["f"](SimpleNamespace(u=cp.ones(8)))[0]) == 64
+    factors = [3]
+    names["g"] = lambda u: factors[0] * u
+    names["f"](SimpleNamespace(u=cp.ones(8)))
+    factors[0] = 4
+    assert float(names["f"](SimpleNamespace(u=cp.ones(8)))[0]) == 125
+
+
+def test_a_sum_that_begins_as_a_number_is_not_lost(cp):
+    text = source("total, u", "for _ in range(3):\n    total += u\nreturn total")
+    new = loaded(rewritten("graph", text, cp.zeros(8), cp.ones(8)))["f"]
+    for make in 2 * [lambda: (cp.zeros(8), cp.ones(8)), lambda: (0.0, cp.ones(8))]:
+        assert_alike(loaded(text)["f"], new, make)
 
 
 def test_random_numbers_are_not_put_in_a_graph(cp):

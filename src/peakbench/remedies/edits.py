@@ -3,6 +3,7 @@
 import ast
 import re
 import textwrap
+import zlib
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cache
@@ -123,6 +124,12 @@ def before_loop(site: Site, paths: list[str], tests: list[str], start: str, argu
         textwrap.indent(margin + site.text[slice(*span_of(site.text, site.node))], step),
     ]
     return "\n".join(lines)
+
+
+def unchanged_functions(site: Site) -> list[str]:
+    """Tests that the functions which the loop calls still have the source that was checked."""
+    digests = {name: zlib.crc32(ast.unparse(e).encode()) for name, e in site.functions.items()}
+    return [f"_is_as_copied({name}, {digest})" for name, digest in digests.items()]
 
 
 def bracketed(before: str, inside: str, after: str, margin: str) -> str:

@@ -16,6 +16,7 @@ from peakbench.remedies.edits import (
     laid_out,
     span_of,
     statements_of,
+    unchanged_functions,
 )
 from peakbench.remedies.flow import flow_of, read_first, rebound_by
 from peakbench.remedies.site import NotAssuredError, Site, refusal
@@ -69,7 +70,11 @@ def rewritten(site: Site) -> Edit:
     times = f"len({ast.unparse(loop.iter)})" if is_repeated else "1"
     arguments = f"{site.name}, {times}, [{', '.join(state)}], [{', '.join(fixed)}]"
     call = f"[{', '.join(state)}] = _replay" if state else "_replay"
-    code = before_loop(site, inputs, [], call, arguments)
+    # `u += 1` changes an array but rebinds a number, and functions read their globals directly.
+    updated = {ast.unparse(e.target) for e in ast.walk(loop) if isinstance(e, ast.AugAssign)}
+    tests = [f"type({e}) is cupy.ndarray" for e in inputs if e in updated - assigned]
+    tests += [f"cupy.isscalar({each})" for each in flow.of_functions]
+    code = before_loop(site, inputs, tests + unchanged_functions(site), call, arguments)
     title = "with its body as a CUDA graph" if is_repeated else WHOLE_LOOP
     return edit_of(site, code, [*(each.definitions for each in inner), function], ["cupy"], title)
 

@@ -4,11 +4,9 @@ The compiled copy has the casts and tests that keep NumPy's and Python's rules. 
 stays, for values of other types than those that the copy was made for.
 """
 
-import ast
-import zlib
 from collections.abc import Sequence
 
-from peakbench.remedies.edits import Edit, before_loop, edit_of, guard
+from peakbench.remedies.edits import Edit, before_loop, edit_of, guard, unchanged_functions
 from peakbench.remedies.flow import flow_of
 from peakbench.remedies.kinds import Kind, Typed, typed
 from peakbench.remedies.site import NotAssuredError, Site
@@ -34,7 +32,7 @@ def rewritten(site: Site) -> Edit:
     translation = Translation(site, [site.parameter(path) for path in flow.of_functions])
     kinds = translation.of_loop(given, flow.outputs)
     tested = [_as_tested(each, kinds[name]) for name, each in given.items()]
-    tests = [guard(tested), *(_unchanged(*each) for each in site.functions.items())]
+    tests = [guard(tested), *unchanged_functions(site)]
     arrays = {each.code: site.values[each.code].flags.fnc for each in given.values() if each.ndim}
     for is_fortran, option in ((False, ""), (True, ", fortran=True")):
         if alike := [path for path in arrays if arrays[path] == is_fortran]:
@@ -52,10 +50,6 @@ def rewritten(site: Site) -> Edit:
 def _as_tested(given: Typed, kinds: frozenset[Kind]) -> Typed:
     """A name may come in with any type that the loop gives it, but for an unbounded integer."""
     return Typed(given.code, given.kinds | {each for each in kinds if each.name != "int"})
-
-
-def _unchanged(name: str, function: ast.FunctionDef) -> str:
-    return f"_is_as_copied({name}, {zlib.crc32(ast.unparse(function).encode())})"
 
 
 def _numpy_type(value: Typed, is_given_python: bool) -> str:
