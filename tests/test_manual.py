@@ -104,10 +104,15 @@ def test_is_the_gpu_faster(folder):
     assert "reports/default/index.html" in done.stdout + done.stderr
 
 
-def test_why_is_my_function_slow(folder, brief_races, capsys):
+def test_why_is_my_function_slow(folder, brief_races):
+    """Which causes are printed depends on the machine's load, but what is counted does not."""
     Path("mine.py").write_text(*examples("start.md"))
-    runpy.run_path("mine.py")
-    assert "5 array operations and their temporaries move 4.33×" in capsys.readouterr().out
+    runpy.run_path("mine.py", {"print": (printed := []).append})
+    mine = printed[0]._rows[0].row
+    operations = mine.evidence.operations
+    assert sum(each.count for each in operations) == 5
+    assert sum(each.bytes for each in operations) / mine.bytes == pytest.approx(13 / 3)
+    assert f"mine: {mine.explanation.first_line}" in str(printed[0])
 
 
 def test_did_my_change_slow_it_down(folder):
