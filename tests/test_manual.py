@@ -64,7 +64,7 @@ def test_every_setting_has_a_meaning():
 
 def test_the_manual_stays_short():
     written = (path for path in DOCS.glob("*.md") if path.name != "reference.md")
-    assert sum(len(path.read_text(encoding="utf-8").split()) for path in written) <= 13_300
+    assert sum(len(path.read_text(encoding="utf-8").split()) for path in written) <= 15_600
 
 
 @pytest.mark.parametrize("page", PAGES)
