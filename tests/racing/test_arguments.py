@@ -144,8 +144,11 @@ def test_a_view_of_an_argument_is_an_answer(race, u):
     assert not any(table.reason)
 
 
-def test_torch_and_jax_get_their_own_arrays(race, u):
+def test_torch_and_jax_get_their_own_arrays(race, u, request):
     torch, jax = pytest.importorskip("torch"), pytest.importorskip("jax")
+    # Tests of the library `jax` turn this on once for the whole process.
+    request.addfinalizer(partial(jax.config.update, "jax_enable_x64", jax.config.jax_enable_x64))
+    jax.config.update("jax_enable_x64", False)
     doubled = jax.jit(lambda a: 2 * a, donate_argnums=0)
     contenders = (on("torch", lambda a: a.mul_(2)), on("jax", doubled), on("torch", torch.neg))
     before = u.copy()
