@@ -1,6 +1,5 @@
 """A program's estimates as rows of a table, and in words for the terminal and the page."""
 
-import textwrap
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -14,6 +13,7 @@ from peakbench.estimating.program import START_S, Estimate, Ported, program_of
 from peakbench.estimating.step import transfer
 from peakbench.estimating.totals import Total, host_reading_s, total_of
 from peakbench.explaining.lines import shown_path
+from peakbench.explaining.wording import wrapped
 from peakbench.watching.statements import Recording
 
 MEANINGS = {
@@ -183,15 +183,15 @@ class Estimates:
     def __str__(self) -> str:
         shown = []
         for view in self.cards:
-            shown += [f"On the {view.title}:", *_wrapped(view.headline, 2)]
-            shown += (line for remark in view.remarks for line in _wrapped(remark, 2))
+            shown += [f"On the {view.title}:", *wrapped(view.headline, "  ", "  ")]
+            shown += (line for remark in view.remarks for line in wrapped(remark, "  ", "  "))
             for place, code, figures in view.lines:
                 shown += [
                     f"    {units.one_line(f'{place}: {code}', _WIDTH - 4)}",
-                    *_wrapped(figures, 6),
+                    *wrapped(figures, " " * 6, " " * 6),
                 ]
             shown.append("")
-        return "\n".join([*shown, *(line for note in self.notes for line in _wrapped(note, 0))])
+        return "\n".join([*shown, *(line for note in self.notes for line in wrapped(note))])
 
 
 def _notes(lines: list[Ported]) -> list[str]:
@@ -223,10 +223,3 @@ def _rough(seconds: float) -> str:
     """Two digits, as an estimate has no more."""
     number, unit = units.seconds(float(f"{seconds:.2g}")).split()
     return f"{units.digits(float(number.replace(',', '')), 2)} {unit}"
-
-
-def _wrapped(text: str, indent: int) -> list[str]:
-    margin = " " * indent
-    return textwrap.wrap(
-        units.printable(text), _WIDTH, initial_indent=margin, subsequent_indent=margin
-    )
