@@ -12,14 +12,14 @@ import numpy as np
 import pandas as pd
 
 from peakbench.estimating.cards import Card, card
-from peakbench.estimating.program import Estimate, program_of
+from peakbench.estimating.program import ProgramEstimate, program_of
 
 CLEAR_RATIO = 1.5
 
 
 def judged(path: Path, chosen: Card) -> dict[str, Any]:
     found, recording = pickle.loads(path.read_bytes())
-    estimate = Estimate(program_of(recording), chosen, chosen.host_pace(found["reading_s"]))
+    estimate = ProgramEstimate(program_of(recording), chosen, chosen.host_pace(found["reading_s"]))
     bounds = {bound for line in estimate.lines for bound in line.parts}
     return (
         found

@@ -7,9 +7,9 @@ from stored_runs import GPU, record, write_run
 from peakbench.builtin.workloads.operation import ANSWERING, REPEATED, REPEATS
 from peakbench.errors import UserError
 from peakbench.estimating.cards import PROFILES, card, cards, profile_in
-from peakbench.estimating.profile import TRANSFORMS, Curve, Point
+from peakbench.estimating.profile import TRANSFORMS, Curve, ProfilePoint
 from peakbench.estimating.sheets import SHEETS
-from peakbench.estimating.step import Step, one_pass
+from peakbench.estimating.step import CardStep, one_pass
 from peakbench.hardware.rated import tflops_of
 
 SHIPPED = sorted(path.stem for path in PROFILES.glob("*.json"))
@@ -66,7 +66,7 @@ def test_a_shipped_profile_has_every_call_of_the_study(name):
 
 def test_a_curve_meets_its_points_and_goes_on_at_the_last_rate():
     points = [(8, 2e-6), (100, 20e-6), (1000, 502e-6)]
-    curve = Curve([Point("add", False, (n, n), 1e-5, seconds) for n, seconds in points])
+    curve = Curve([ProfilePoint("add", False, (n, n), 1e-5, seconds) for n, seconds in points])
     for n, seconds in [*points, (10_000, 0.05)]:
         assert curve.at((n, n), False) == pytest.approx((1e-5, seconds), rel=0.01)
     assert curve.at((10_000, 10_000), True)[1] == pytest.approx(0.025, rel=0.01)
@@ -74,7 +74,9 @@ def test_a_curve_meets_its_points_and_goes_on_at_the_last_rate():
 
 def test_a_scaled_card_is_held_to_its_own_memory_and_units():
     assert card("t4").cost(one_pass(3.2e9))[1::2] == (pytest.approx(0.011, rel=0.05), "memory")
-    product = Step("gemm", ("gemm",), (8192, 8192, 8192, 1), bytes=24 * 8192**2, flops=2 * 8192**3)
+    product = CardStep(
+        "gemm", ("gemm",), (8192, 8192, 8192, 1), bytes=24 * 8192**2, flops=2 * 8192**3
+    )
     double, single = (card("rtx4090").cost(replace(product, is_single=s)) for s in (False, True))
     assert (double.device_s, double.bound) == (
         pytest.approx(2 * 8192**3 / 1.29e12, rel=0.2),

@@ -8,7 +8,7 @@ import scipy.optimize
 import scipy.sparse
 
 from peakbench.estimating.cards import card
-from peakbench.estimating.program import Estimate, program_of
+from peakbench.estimating.program import ProgramEstimate, program_of
 from peakbench.explaining.entry import record
 from peakbench.watching.operations import FAMILIES
 
@@ -85,7 +85,7 @@ def test_what_cupy_lacks_is_a_trip_and_what_has_no_model_is_not_free():
         "numpy.gradient",
         "numpy.add.at",
     ]
-    assert Estimate(unmodelled, CARD, 1).part_s("unmodelled") > 20e-6
+    assert ProgramEstimate(unmodelled, CARD, 1).part_s("unmodelled") > 20e-6
 
 
 @pytest.mark.parametrize(
@@ -121,7 +121,7 @@ def test_every_function_of_the_table_has_a_finite_cost_or_is_named(array):
                 ):
                     continue
                 ported = program_of(record(function, arguments, {}))
-                time_s, low, high = Estimate(ported, card("t4"), 1).interval
+                time_s, low, high = ProgramEstimate(ported, card("t4"), 1).interval
                 assert 0 < low <= time_s <= high < 1, function
                 costed += bool(ported.lines[-1].steps or ported.lines[-1].unmodelled)
     assert costed > 50

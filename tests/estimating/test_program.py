@@ -8,8 +8,8 @@ import pytest
 
 from peakbench.estimating import changes
 from peakbench.estimating.cards import card
-from peakbench.estimating.program import Estimate, Ported, Program, program_of
-from peakbench.estimating.step import Step, one_pass
+from peakbench.estimating.program import Ported, PortedProgram, ProgramEstimate, program_of
+from peakbench.estimating.step import CardStep, one_pass
 from peakbench.explaining.entry import record
 from peakbench.watching.statements import Recording, Statement
 
@@ -20,7 +20,7 @@ LAUNCH_S, LARGE_S = H100.cost(SMALL).host_s, H100.cost(LARGE).device_s
 
 def estimate(*steps, cpu_s=1.0, outside_s=0.0, memory_bytes=1024, on=H100, pace=1):
     line = Ported(Statement("", 1, "", calls=100), list(steps), outside_s, cpu_s - outside_s)
-    return Estimate(Program([line], cpu_s, memory_bytes), on, pace)
+    return ProgramEstimate(PortedProgram([line], cpu_s, memory_bytes), on, pace)
 
 
 def test_time_outside_array_work_stays():
@@ -49,7 +49,7 @@ def test_a_slower_host_slows_launches_alone():
 
 def test_launches_hide_behind_large_work_unless_the_host_waits():
     steps = LARGE, SMALL.times(LARGE_S / LAUNCH_S)
-    free, waiting = estimate(*steps).interval, estimate(*steps, Step("wait")).interval
+    free, waiting = estimate(*steps).interval, estimate(*steps, CardStep("wait")).interval
     assert free.time_s < 1.25 * LARGE_S < waiting.time_s < 2 * LARGE_S < waiting.high
 
 
@@ -100,7 +100,7 @@ def test_the_work_of_threads_takes_the_place_of_the_wait_for_them():
     waiting = Statement("", 1, "pool.map()", calls=1, host_s=5)
     program = program_of(Recording("", [waiting, product(2, 10, calls=10_000, on_worker=True)], {}))
     assert program.cpu_s == 5
-    assert Estimate(program, H100, 1).interval.time_s < 0.5
+    assert ProgramEstimate(program, H100, 1).interval.time_s < 0.5
 
 
 def test_a_worker_thread_is_told_from_the_first():
@@ -117,9 +117,9 @@ def test_a_worker_thread_is_told_from_the_first():
 
 def test_time_that_the_inspected_runs_do_not_explain_has_no_model():
     program = program_of(Recording("", [product(1, 5, calls=100)], {}, grown_bytes=2**30))
-    _, low, high = Estimate(program, H100, 1).interval
+    _, low, high = ProgramEstimate(program, H100, 1).interval
     assert (low < 0.01, high > 5, program.memory_bytes) == (True, True, 2**30)
 
 
 def test_a_loop_over_elements_never_wins_by_size():
-    assert changes.winning_size(estimate(SMALL, Step("elements", count=1e5))) is None
+    assert changes.winning_size(estimate(SMALL, CardStep("elements", count=1e5))) is None

@@ -13,7 +13,7 @@ from rewritten import loaded, sites_of
 import peakbench
 from peakbench.errors import UserError
 from peakbench.remedies import trial, trying
-from peakbench.remedies.choice import Choice, Remedy
+from peakbench.remedies.choice import Remedy, RemedyChoice
 from peakbench.remedies.edits import Edit
 from peakbench.remedies.messages import Tried
 from peakbench.remedies.rewrites import fused_loop
@@ -158,6 +158,6 @@ def test_the_patch_has_what_is_quickest_with_its_compiling():
 
     fused, late = remedy("fuse", [one], 0.25, 0.5), remedy("fuse", [other], 0.5, 2.5)
     tried = [fused, late, loop := remedy("numba", [one, other], 0.125, 6)]
-    best, repaid = Choice(tried), Choice.of_repaid(tried)
+    best, repaid = RemedyChoice(tried), RemedyChoice.of_repaid(tried)
     assert (best.remedies, best.saved_s) == ([loop], 7)
     assert (repaid.remedies, repaid.saved_s, repaid.setup_s) == ([fused], 3, 0.5)

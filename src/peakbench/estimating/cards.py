@@ -13,9 +13,9 @@ import msgspec
 
 from peakbench.analysis import units
 from peakbench.errors import UserError
-from peakbench.estimating.profile import Curve, Point, points_of
+from peakbench.estimating.profile import Curve, ProfilePoint, points_of
 from peakbench.estimating.sheets import SHEETS, Sheet, sheet_named, unknown_card
-from peakbench.estimating.step import CUBIC, Step
+from peakbench.estimating.step import CUBIC, CardStep
 from peakbench.hardware.rated import rated_link_gbps, tflops_of
 
 PROFILES = Path(__file__).with_name("profiles")
@@ -35,7 +35,7 @@ TRANSFERS = ("upload", "download")
 @dataclass(frozen=True)
 class Profile:
     sheet: Sheet
-    points: tuple[Point, ...]
+    points: tuple[ProfilePoint, ...]
 
     @cached_property
     def curves(self) -> dict[str, Curve]:
@@ -71,7 +71,7 @@ class Card:
         """How many times as long a launch takes on a host with that reading as on the profile's."""
         return reading_s / self.profile.curves["host"].least_host_s
 
-    def cost(self, step: Step) -> Cost:
+    def cost(self, step: CardStep) -> Cost:
         curves = self.profile.curves
         launch, times = curves[step.host], [self._device_s(step, each) for each in step.kernels]
         host_s = launch.least_host_s
@@ -82,7 +82,7 @@ class Card:
         device_s, bound = max(times, default=(0.0, "latency"))
         return Cost(host_s, device_s, launch.waits, bound)
 
-    def _device_s(self, step: Step, kernel: str) -> tuple[float, str]:
+    def _device_s(self, step: CardStep, kernel: str) -> tuple[float, str]:
         """The measured time at this card's pace, unless its memory or its units need longer."""
         curve, measured_on = self.profile.curves[kernel], self.profile.sheet
         measured_s = curve.at(step.shape, step.is_single)[1]
@@ -155,7 +155,7 @@ def profile_in(folder: Path) -> Profile:
 @cache
 def _shipped(sheet: Sheet) -> Profile:
     text = (PROFILES / f"{sheet.name}.json").read_bytes()
-    return Profile(sheet, msgspec.json.decode(text, type=tuple[Point, ...]))
+    return Profile(sheet, msgspec.json.decode(text, type=tuple[ProfilePoint, ...]))
 
 
 def _check_whole(profile: Profile, folder: Path) -> None:
@@ -168,7 +168,7 @@ def _check_whole(profile: Profile, folder: Path) -> None:
         )
 
 
-def _needs(sheet: Sheet, step: Step, kernel: str) -> dict[str, float]:
+def _needs(sheet: Sheet, step: CardStep, kernel: str) -> dict[str, float]:
     """The least time for its arithmetic, and for its bytes."""
     precision = "fp32" if step.is_single else "fp64"
     unit = "matrix" if kernel in CUBIC else "vector"

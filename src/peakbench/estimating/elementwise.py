@@ -4,7 +4,7 @@ import math
 from dataclasses import replace
 
 from peakbench.estimating.step import (
-    Step,
+    CardStep,
     dimensions_of,
     has_complex,
     one_pass,
@@ -32,7 +32,7 @@ _OWN_ENTRY |= {"fftshift": "roll", "ifftshift": "roll", "meshgrid": "stack"}
 _SECTOR_BYTES, _CACHED_BYTES = 32, 2**20
 
 
-def _layout(work: ArrayWork) -> Step:
+def _layout(work: ArrayWork) -> CardStep:
     """An elementwise kernel on its arrays. None is quicker than `scalar` on as many elements."""
     arrays = [each for each in (*set(work.reads), *work.writes) if each.size > 1]
     shape = work.writes[0].shape if work.writes else ()
@@ -54,7 +54,7 @@ def _layout(work: ArrayWork) -> Step:
     return step_like(work, entry, kernels=(entry, "scalar"), bytes=touched)
 
 
-def arithmetic(work: ArrayWork) -> list[Step]:
+def arithmetic(work: ArrayWork) -> list[CardStep]:
     if work.name == "where" and len(work.given) == 1:
         return [step_like(work, "mask", work.reads[0].size)]
     step, is_complex = _layout(work), has_complex(*work.arrays)
@@ -84,7 +84,7 @@ def _launch(work: ArrayWork, layout: str) -> str:
     return "update" if work.in_place else "add"
 
 
-def copy(work: ArrayWork) -> list[Step]:
+def copy(work: ArrayWork) -> list[CardStep]:
     if not work.reads and work.in_place:
         return [replace(_layout(work), host="fill", is_single=True)]
     if not work.reads:
@@ -96,7 +96,7 @@ def copy(work: ArrayWork) -> list[Step]:
         step = step_like(work, entry, sum(each.size for each in work.writes) / parts)
         axes = option_of(work, 2, "axis") if entry == "roll" else None
         launches = len(axes) if type(axes) is tuple else len(work.reads) / parts
-        return [step, Step(entry, count=max(0, launches - 1))]
+        return [step, CardStep(entry, count=max(0, launches - 1))]
     if source.size == target.size and source.shape != target.shape:
         return [replace(_layout(work._replace(writes=(source,))), bytes=work.bytes, doubt=1.5)]
     step = _layout(work)
@@ -113,14 +113,14 @@ def copy(work: ArrayWork) -> list[Step]:
     return [replace(step, host="store_slices" if work.in_place else "transposed")]
 
 
-def fill(work: ArrayWork) -> list[Step]:
+def fill(work: ArrayWork) -> list[CardStep]:
     if work.name.startswith("zeros"):
         return [step_like(work, "zeros")]
     host = "linspace" if work.name == "linspace" else "fill"
-    return [Step("empty"), replace(_layout(work), host=host, is_single=True)]
+    return [CardStep("empty"), replace(_layout(work), host=host, is_single=True)]
 
 
-def gather(work: ArrayWork) -> list[Step]:
+def gather(work: ArrayWork) -> list[CardStep]:
     array, key, *value = work.given
     indices, elements = list(arrays_of([key])), sum(each.size for each in work.writes)
     is_update = work.kind == "store_update"

@@ -4,12 +4,12 @@ from collections.abc import Callable
 
 from peakbench.estimating import elementwise, routines
 from peakbench.estimating.other_calls import iterated
-from peakbench.estimating.step import ROUGH, Step, step_like, step_over, transfer
+from peakbench.estimating.step import ROUGH, CardStep, step_like, step_over, transfer
 from peakbench.watching.operands import elements_in
 from peakbench.watching.operations import ArrayWork
 
 
-def steps_of(work: ArrayWork) -> list[Step] | None:
+def steps_of(work: ArrayWork) -> list[CardStep] | None:
     """None if there is no model of it. Plain Python has no steps."""
     try:
         steps = _FAMILIES[work.family](work)
@@ -24,39 +24,39 @@ def steps_of(work: ArrayWork) -> list[Step] | None:
     host = "view" if any(type(each) is slice for each in key) else "element"
     if elements_in(key) > fetched:
         host = "take"
-    return [*steps, Step(host, count=views), Step("wait", count=fetched)]
+    return [*steps, CardStep(host, count=views), CardStep("wait", count=fetched)]
 
 
-def _allocation(work: ArrayWork) -> list[Step]:
+def _allocation(work: ArrayWork) -> list[CardStep]:
     if work.name != "zeros":
-        return [Step("empty")]
+        return [CardStep("empty")]
     size = sum(each.bytes for each in work.made)
     return [step_over("zeros", size / 8, bytes=size)]
 
 
-def _scalar(work: ArrayWork) -> list[Step]:
+def _scalar(work: ArrayWork) -> list[CardStep]:
     """A number from an array stays on the card, as an array of its own."""
     if work.name == "item":
-        return [Step("wait", count=elements_in(work.given))]
+        return [CardStep("wait", count=elements_in(work.given))]
     is_numpys = work.kind == "call" and work.name != "absolute"
-    return [Step("elements")] if elements_in(work.given) or is_numpys else []
+    return [CardStep("elements")] if elements_in(work.given) or is_numpys else []
 
 
-def _element(work: ArrayWork) -> list[Step]:
+def _element(work: ArrayWork) -> list[CardStep]:
     if work.kind == "store":
-        return [Step("store" if elements_in(work.given[2]) else "fill")]
-    return [Step("update")] if work.kind == "store_update" else []
+        return [CardStep("store" if elements_in(work.given[2]) else "fill")]
+    return [CardStep("update")] if work.kind == "store_update" else []
 
 
-def _python_loop(work: ArrayWork) -> list[Step] | None:
+def _python_loop(work: ArrayWork) -> list[CardStep] | None:
     hosts = (
         ("element", "elements") if work.name == "builtins.sum" else ("element", "elements", "wait")
     )
     count = iterated(work)
-    return [Step(host, count=count) for host in hosts] if count else None
+    return [CardStep(host, count=count) for host in hosts] if count else None
 
 
-_FAMILIES: dict[str, Callable[[ArrayWork], list[Step] | None]] = {
+_FAMILIES: dict[str, Callable[[ArrayWork], list[CardStep] | None]] = {
     "elementwise": elementwise.arithmetic,
     "function": elementwise.arithmetic,
     "copy": elementwise.copy,
@@ -72,8 +72,8 @@ _FAMILIES: dict[str, Callable[[ArrayWork], list[Step] | None]] = {
     "scalar": _scalar,
     "element": _element,
     "other": _python_loop,
-    "view": lambda work: [] if work.kind == "index" else [Step("reshape")],
+    "view": lambda work: [] if work.kind == "index" else [CardStep("reshape")],
     "sparse": lambda work: [step_like(work, "sparse", work.flops / 10, doubt=ROUGH)],
     "transfer": lambda work: [transfer(work.name, work.bytes)],
-    "wait": lambda _: [Step("wait")],
+    "wait": lambda _: [CardStep("wait")],
 }

@@ -25,7 +25,7 @@ _SHORTEST_S = 1e-7
 
 
 @dataclass(frozen=True)
-class Point:
+class ProfilePoint:
     call: str
     is_single: bool
     """Whether it is in float32."""
@@ -39,7 +39,7 @@ class Point:
 class Curve:
     """All that was measured of one call."""
 
-    def __init__(self, points: list[Point]) -> None:
+    def __init__(self, points: list[ProfilePoint]) -> None:
         self._points = points = sorted(
             points, key=lambda p: (_amount(p.call, p.shape), -p.is_single)
         )
@@ -67,7 +67,7 @@ class Curve:
         ends = (other._points[0], other._points[-1])
         return {each.shape for each in ends} <= {each.shape for each in self._points}
 
-    def _device_s(self, point: Point) -> float:
+    def _device_s(self, point: ProfilePoint) -> float:
         if not self.waits:
             return max(_SHORTEST_S, point.device_s or 0)
         return max(_SHORTEST_S, point.host_s - self.least_host_s, point.device_s or 0)
@@ -100,7 +100,7 @@ def fft_shape(lengths: tuple[int, ...], batch: float) -> Shape:
     return math.prod(lengths), batch, 8 ** len(lengths), min(rough, 128) ** 2
 
 
-def points_of(rows: Iterable["Row"]) -> Iterator[Point]:
+def points_of(rows: Iterable["Row"]) -> Iterator[ProfilePoint]:
     """From the sound rows of `study=card`, each for one call."""
     points = [(row, point) for row in rows if (point := _point(row))]
     plain = {(p.shape, p.is_single): p for _, p in points if p.call == "scalar"}
@@ -116,7 +116,7 @@ def points_of(rows: Iterable["Row"]) -> Iterator[Point]:
             yield replace(point, host_s=host_s, device_s=device_s)
 
 
-def _point(row: "Row") -> Point | None:
+def _point(row: "Row") -> ProfilePoint | None:
     call, extents, batch = row.workload, row.extent.shape, row.extent.batch or 1
     stated, shape = texts_in(row.parameters), tuple(map(float, extents))
     if call == "operation":
@@ -131,8 +131,8 @@ def _point(row: "Row") -> Point | None:
         return None
     # An upload holds the host until its bytes are in a staging buffer.
     if row.device_s is None or call == "upload":
-        return Point(call, row.precision == "fp32", shape, row.time_s, None)
-    return Point(call, row.precision == "fp32", shape, row.enqueue_s, row.device_s)
+        return ProfilePoint(call, row.precision == "fp32", shape, row.time_s, None)
+    return ProfilePoint(call, row.precision == "fp32", shape, row.enqueue_s, row.device_s)
 
 
 def _amount(call: str, shape: Shape) -> float:

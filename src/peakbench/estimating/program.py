@@ -8,7 +8,7 @@ from functools import cached_property
 from peakbench.estimating.cards import Card
 from peakbench.estimating.other_calls import Kind, kind_of, shown_name
 from peakbench.estimating.porting import steps_of
-from peakbench.estimating.step import Step, one_pass, transfer
+from peakbench.estimating.step import CardStep, one_pass, transfer
 from peakbench.estimating.totals import LEVELS, Interval, Total, total_of
 from peakbench.watching.operands import distinct_bytes
 from peakbench.watching.operations import ArrayWork
@@ -32,23 +32,23 @@ class Ported:
     """What a statement would do on any card, over all its runs."""
 
     statement: Statement
-    steps: list[Step] = field(default_factory=list)
+    steps: list[CardStep] = field(default_factory=list)
     outside_s: float = 0
     """Its time outside array work, which stays as it is."""
     array_s: float = 0
     """The CPU's time for the operations that have steps."""
-    unmodelled: list[tuple[str, Step, float]] = field(default_factory=list)
+    unmodelled: list[tuple[str, CardStep, float]] = field(default_factory=list)
     """Each with one pass over its arrays, and the CPU's time for it."""
     trips: list[tuple[Kind, str]] = field(default_factory=list)
     """The calls for which arrays go to the host, or come from it."""
 
-    def changed(self, change: Callable[[Step], Step]) -> "Ported":
+    def changed(self, change: Callable[[CardStep], CardStep]) -> "Ported":
         unmodelled = [(name, change(step), seconds) for name, step, seconds in self.unmodelled]
         return replace(self, steps=list(map(change, self.steps)), unmodelled=unmodelled)
 
 
 @dataclass(frozen=True)
-class Program:
+class PortedProgram:
     lines: list[Ported]
     cpu_s: float
     memory_bytes: int
@@ -61,8 +61,8 @@ class Program:
 
 
 @dataclass(frozen=True)
-class Estimate:
-    program: Program
+class ProgramEstimate:
+    program: PortedProgram
     card: Card
     host_pace: float
     """How many times as long this host takes for a launch as the profile's did."""
@@ -94,7 +94,7 @@ class Estimate:
             _overlap([t for line, t in pairs if (line.statement.calls > 1) == repeats], level)
         # Nothing overlaps with the first launch, or with the wait for the last.
         if first := next((each for each in totals if each.device_spare_s), None):
-            ends = total_of(self.card, [Step("add"), Step("wait")], level, self.host_pace)
+            ends = total_of(self.card, [CardStep("add"), CardStep("wait")], level, self.host_pace)
             first.parts.update(ends.parts)
         return totals
 
@@ -118,7 +118,7 @@ def _overlap(totals: list[Total], level: int) -> None:
         total.parts.subtract({"launches": hidden_s * total.host_spare_s / host_s})
 
 
-def program_of(recording: Recording) -> Program:
+def program_of(recording: Recording) -> PortedProgram:
     lines = list(map(_ported, recording.statements))
     made_bytes = sum(map(_made_bytes, recording.statements))
     freeing = list(map(_freeing_s, recording.statements))
@@ -129,7 +129,9 @@ def program_of(recording: Recording) -> Program:
     if any(map(_unexplained_s, recording.statements)):
         made_bytes = math.inf
     start_s = START_S if recording.crossing is None else 0
-    return Program(lines, _without_waiting(lines), _memory_bytes(recording, made_bytes), start_s)
+    return PortedProgram(
+        lines, _without_waiting(lines), _memory_bytes(recording, made_bytes), start_s
+    )
 
 
 def _without_waiting(lines: list[Ported]) -> float:
@@ -174,14 +176,16 @@ def _ported(statement: Statement) -> Ported:
     return line
 
 
-def _trip(work: ArrayWork) -> Iterator[Step]:
+def _trip(work: ArrayWork) -> Iterator[CardStep]:
     """The call's time stays as it is, and its arrays go to the host and back."""
     yield from (transfer("download", each.bytes) for each in set(work.reads))
     yield from (transfer("upload", each.bytes) for each in work.writes)
     if work.given and work.name in ("builtins.min", "builtins.max"):
-        yield from (Step(each, count=max(1, len(work.given) - 1)) for each in ("elements", "wait"))
+        yield from (
+            CardStep(each, count=max(1, len(work.given) - 1)) for each in ("elements", "wait")
+        )
     else:
-        yield Step("wait", count=len(work.given))
+        yield CardStep("wait", count=len(work.given))
 
 
 def _per_second(statement: Statement) -> float:

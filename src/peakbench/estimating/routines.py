@@ -6,7 +6,7 @@ from dataclasses import replace
 from peakbench.estimating.profile import fft_shape
 from peakbench.estimating.step import (
     ROUGH,
-    Step,
+    CardStep,
     has_complex,
     is_dense,
     one_pass,
@@ -29,7 +29,7 @@ _SEGMENTED = ("sum", "mean", "average", "prod", "max", "min", "norm", "add.reduc
 _BITS_A_PASS = 13
 
 
-def reduction(work: ArrayWork) -> list[Step]:
+def reduction(work: ArrayWork) -> list[CardStep]:
     name, array = work.name, work.reads[0]
     axis = option_of(work, 2 if name == "norm" else 1, "axis")
     if name.startswith("cum") or name.endswith(".accumulate"):
@@ -60,7 +60,7 @@ def _runs_along(array: Operand, axes: tuple[int, ...]) -> bool:
     return nearest in axes or nearest - len(array.shape) in axes
 
 
-def product(work: ArrayWork) -> list[Step] | None:
+def product(work: ArrayWork) -> list[CardStep] | None:
     if len(work.reads) != 2 or not (extents := _extents(work)):
         return None
     (m, n, k, batch), (a, b) = extents, work.reads
@@ -111,7 +111,7 @@ def _extents(work: ArrayWork) -> tuple[float, float, float, float] | None:
     return round(a.size / k / batch), round(b.size / k / batch), k, batch
 
 
-def fft(work: ArrayWork) -> list[Step]:
+def fft(work: ArrayWork) -> list[CardStep]:
     source, entry = work.reads[0], work.name.rstrip("2n")
     signal = source if entry == "rfft" else work.writes[0]
     axes = fft_axes(work.name, len(signal.shape), work.given, dict(work.keywords))
@@ -127,7 +127,7 @@ def fft(work: ArrayWork) -> list[Step]:
     return [step_like(work, "scalar" if is_along else "transposed", source.size, flops=0), step]
 
 
-def linalg(work: ArrayWork) -> list[Step] | None:
+def linalg(work: ArrayWork) -> list[CardStep] | None:
     matrix = work.reads[0]
     if work.name == "cov":
         order = math.isqrt(work.writes[0].size)
@@ -147,7 +147,7 @@ def linalg(work: ArrayWork) -> list[Step] | None:
     return [replace(step, count=count * batch, doubt=1.2 if is_alike else ROUGH)]
 
 
-def sort(work: ArrayWork) -> list[Step]:
+def sort(work: ArrayWork) -> list[CardStep]:
     name, array = work.name, work.reads[0]
     if name in ("histogram", "bincount", "nonzero"):
         return [step_like(work, "mask" if name == "nonzero" else name, array.size, doubt=ROUGH)]
@@ -159,7 +159,7 @@ def sort(work: ArrayWork) -> list[Step]:
     return [replace(step, doubt=ROUGH), rest]
 
 
-def random(work: ArrayWork) -> list[Step]:
+def random(work: ArrayWork) -> list[CardStep]:
     if work.name == "permutation":
         return [step_like(work, "random"), step_like(work, "sort", doubt=ROUGH)]
     if work.name in ("rand", "random", "random_sample"):

@@ -15,7 +15,7 @@ CUBIC = ("gemm", "solve", "inv", "cholesky", "qr", "eigh", "svd")
 
 
 @dataclass(frozen=True)
-class Step:
+class CardStep:
     host: str
     """The entry whose launch it is like."""
     kernels: tuple[str, ...] = ()
@@ -44,20 +44,20 @@ class Step:
         return replace(self, shape=shape, bytes=self.bytes * factor, flops=flops)
 
 
-def transfer(direction: str, size: float) -> Step:
+def transfer(direction: str, size: float) -> CardStep:
     return step_over(direction, size / 8, bytes=size)
 
 
-def one_pass(size: float) -> Step:
+def one_pass(size: float) -> CardStep:
     return step_over("scalar", size / 16, bytes=size)
 
 
-def step_over(call: str, elements: float, **fields: Any) -> Step:
+def step_over(call: str, elements: float, **fields: Any) -> CardStep:
     side = math.sqrt(max(1, elements))
-    return replace(Step(call, (call,), (side, side)), **fields)
+    return replace(CardStep(call, (call,), (side, side)), **fields)
 
 
-def step_like(work: ArrayWork, call: str, elements: float = 0, **fields: Any) -> Step:
+def step_like(work: ArrayWork, call: str, elements: float = 0, **fields: Any) -> CardStep:
     """A step with the work's type and bytes, and by default as many elements as it writes."""
     elements = elements or sum(each.size for each in work.writes)
     known = {"is_single": _is_single(work), "bytes": work.bytes, "flops": work.flops}

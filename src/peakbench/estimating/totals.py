@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from peakbench.estimating.cards import TRANSFERS, Card
 from peakbench.estimating.porting import steps_of
-from peakbench.estimating.step import Step
+from peakbench.estimating.step import CardStep
 from peakbench.hardware.host_speed import small_operations
 from peakbench.timing.timer import measure
 from peakbench.timing.verdict import THRESHOLD, judge_interval
@@ -52,7 +52,7 @@ class Total:
         return sum(self.parts.values())
 
 
-def total_of(card: Card, steps: Iterable[Step], level: int, host_pace: float) -> Total:
+def total_of(card: Card, steps: Iterable[CardStep], level: int, host_pace: float) -> Total:
     total = Total(Counter())
     for step in (each for each in steps if each.count):
         cost = card.cost(step)

@@ -9,7 +9,7 @@ from typing import Any
 from peakbench.analysis import units
 from peakbench.estimating import changes
 from peakbench.estimating.cards import Card
-from peakbench.estimating.program import START_S, Estimate, Ported, program_of
+from peakbench.estimating.program import START_S, Ported, ProgramEstimate, program_of
 from peakbench.estimating.step import transfer
 from peakbench.estimating.totals import Total, host_reading_s, total_of
 from peakbench.explaining.lines import shown_path
@@ -66,7 +66,7 @@ _WIDEST = 10
 class CardView:
     """What is said of one card."""
 
-    estimate: Estimate
+    estimate: ProgramEstimate
     crossing: tuple[int, int]
 
     @property
@@ -172,7 +172,7 @@ class Estimates:
             return
         program = program_of(recording)
         for card in cards:
-            estimate = Estimate(program, card, card.host_pace(host_reading_s()))
+            estimate = ProgramEstimate(program, card, card.host_pace(host_reading_s()))
             self.cards.append(CardView(estimate, recording.crossing or (0, 0)))
         self.notes = [*_notes(program.lines), _ASSUMPTION]
         self.notes += [_START] if program.start_s else []

@@ -10,11 +10,11 @@ from peakbench.analysis.table import data_frame, write_csv
 from peakbench.explaining import wording
 from peakbench.explaining.folder import PATCH_MARK
 from peakbench.explaining.lines import Line, shown_path
-from peakbench.remedies.choice import Choice, Remedy
+from peakbench.remedies.choice import Remedy, RemedyChoice
 from peakbench.remedies.patch import base_of, is_on_disk, patch_of
 from peakbench.remedies.trying import Trials
 from peakbench.storage.files import write_whole
-from peakbench.watching.samples import Samples
+from peakbench.watching.samples import SampledRegions
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -41,15 +41,17 @@ _ENDINGS = {"skipped": "cannot be used", "wrong": "is wrong", "unchecked": "cann
 
 
 class Remedies:
-    def __init__(self, lines: list[Line], texts: Mapping[str, str], samples: Samples) -> None:
+    def __init__(
+        self, lines: list[Line], texts: Mapping[str, str], samples: SampledRegions
+    ) -> None:
         seconds = {each.statement: each.running_s for each in lines}
         self.tried = Trials(texts, samples, seconds).run()
-        self.best = Choice(self.tried)
+        self.best = RemedyChoice(self.tried)
         """All that is worth having once it is compiled."""
         self._program_s = self.best.program_s(sum(seconds.values()))
         files = {each.file for each in self.tried}
         self._on_disk = {file for file in files if is_on_disk(file, texts[file])}
-        self.in_patch = Choice.of_repaid(e for e in self.tried if e.file in self._on_disk)
+        self.in_patch = RemedyChoice.of_repaid(e for e in self.tried if e.file in self._on_disk)
         edits = self.in_patch.edits()
         self._base = base_of([*edits])
         self.patch = patch_of(edits, self._base, PATCH_MARK) if edits else b""
@@ -147,7 +149,7 @@ class Remedies:
         left_out = f" It is not in the patch, as {cells['reason']}." if cells["reason"] else ""
         return f"{start} is {own} as fast, and the program {whole}. {setup}{left_out}"
 
-    def _repaying(self, what: Choice | Remedy) -> str:
+    def _repaying(self, what: RemedyChoice | Remedy) -> str:
         run = units.seconds(self._program_s * what.setup_s / what.saved_s)
         doing = "Compiling" if getattr(what, "name", "") in ("fuse", "numba") else "Setting up"
         return f"{doing} takes {units.seconds(what.setup_s)}, which a run of {run} repays."

@@ -14,7 +14,7 @@ from peakbench.explaining.lines import COLUMNS, lines_of
 from peakbench.explaining.remedies import Remedies, remedies_table
 from peakbench.storage.files import write_whole
 from peakbench.storage.records import encodable
-from peakbench.watching.samples import Samples
+from peakbench.watching.samples import SampledRegions
 from peakbench.watching.statements import Recording
 
 if TYPE_CHECKING:
@@ -39,7 +39,7 @@ class Explained:
         self.faster: Callable[..., Any] | None = None
         """The function with every remedy that was right and faster. Its first call compiles."""
 
-    def try_remedies(self, samples: Samples) -> Remedies:
+    def try_remedies(self, samples: SampledRegions) -> Remedies:
         self.tried = Remedies(self._lines, self._recording.texts, samples)
         return self.tried
 

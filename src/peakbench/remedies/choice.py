@@ -61,7 +61,7 @@ class Remedy:
         return self.saved_s > self.setup_s
 
 
-class Choice:
+class RemedyChoice:
     """Of the offered remedies that overlap, the quickest."""
 
     def __init__(self, remedies: Iterable[Remedy], with_setup: bool = False) -> None:
@@ -80,7 +80,7 @@ class Choice:
         self.setup_s = loading_s + sum(each.setup_s for each in self.remedies)
 
     @classmethod
-    def of_repaid(cls, remedies: Iterable[Remedy]) -> "Choice":
+    def of_repaid(cls, remedies: Iterable[Remedy]) -> "RemedyChoice":
         """Only what saves more in this run than it takes to compile."""
         choice = cls((each for each in remedies if each.is_repaid), with_setup=True)
         return choice if choice.saved_s > choice.setup_s else cls([])

@@ -19,7 +19,7 @@ _TAKEN = {*_COUNTERS, "out", "array", "index", "shape", "type", "range", "len", 
 _TAKEN |= {"new", "double", "long", "short", "this", "default", "signed", "float", "int", "pow"}
 
 
-class Operation(NamedTuple):
+class FormulaNode(NamedTuple):
     name: str
     operands: list[ast.expr]
     is_operator: bool = False
@@ -35,31 +35,31 @@ class Term(NamedTuple):
     """For a vector in an outer product, the axis of the result that it lies along."""
 
 
-def operation_of(site: Site, node: Any) -> Operation | None:
+def operation_of(site: Site, node: Any) -> FormulaNode | None:
     """None unless the node works element by element."""
     match node:
         case ast.BinOp(left, ast.Pow(), ast.Constant(int(2))):
-            return Operation("square", [left], True)
+            return FormulaNode("square", [left], True)
         case ast.BinOp(left, op, right) | ast.Compare(left, [op], [right]):
-            found = Operation(OPERATORS.get(type(op), ""), [left, right], True)
+            found = FormulaNode(OPERATORS.get(type(op), ""), [left, right], True)
         case ast.UnaryOp(op, operand) if not literal(node):
-            found = Operation(OPERATORS.get(type(op), ""), [operand], True)
+            found = FormulaNode(OPERATORS.get(type(op), ""), [operand], True)
         case ast.Call(_, operands, []) if not any(type(e) is ast.Starred for e in operands):
             module, name, *_ = site.callee(node)
             if (module, name) == ("builtins", "abs"):
-                return Operation("absolute", operands, True)
+                return FormulaNode("absolute", operands, True)
             if module not in ("numpy", "numpy.ufunc") and not module.startswith("cupy"):
                 return None
             if name.endswith("outer") and len(operands) == 2:
-                found = Operation(
+                found = FormulaNode(
                     name.removesuffix("outer")[:-1] or "multiply", operands, False, True
                 )
             elif name in ("where", "clip"):
-                return Operation(name, operands) if len(operands) == 3 else None
+                return FormulaNode(name, operands) if len(operands) == 3 else None
             else:  # A further argument would be written to.
                 takes = getattr(site.library_value(node.func), "nin", None)
                 name = "divide" if name == "true_divide" else name
-                found = Operation(name if takes == len(operands) else "", operands)
+                found = FormulaNode(name if takes == len(operands) else "", operands)
         case _:
             return None
     return found if found.name in OPERATIONS else None
@@ -73,7 +73,7 @@ def literal(node: Any) -> Typed | None:
     return None
 
 
-def combined(operation: Operation, parts: list[Typed], on_gpu: bool = False) -> Typed:
+def combined(operation: FormulaNode, parts: list[Typed], on_gpu: bool = False) -> Typed:
     name, first = operation.name, parts[0]
     if name == "clip":
         low = applied("maximum", parts[:2], False, on_gpu)

@@ -8,12 +8,12 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from time import monotonic
 
-from peakbench.remedies.choice import Choice, Remedy
+from peakbench.remedies.choice import Remedy, RemedyChoice
 from peakbench.remedies.edits import span_of
 from peakbench.remedies.messages import Tried, Try
 from peakbench.remedies.rewrites import REWRITES
 from peakbench.remedies.site import NotAssuredError, Site
-from peakbench.watching.samples import Samples, assigned_in
+from peakbench.watching.samples import SampledRegions, assigned_in
 from peakbench.watching.statements import Statement
 from peakbench.workers.driver import WorkerProcess
 from peakbench.workers.messages import Failure
@@ -31,7 +31,7 @@ class Trials:
     """Statements come first, then loops from the outside in."""
 
     def __init__(
-        self, texts: Mapping[str, str], samples: Samples, seconds: Mapping[Statement, float]
+        self, texts: Mapping[str, str], samples: SampledRegions, seconds: Mapping[Statement, float]
     ) -> None:
         """`seconds` is each statement's time, without what a GPU's first call spent compiling."""
         self._texts, self._samples, self._seconds = texts, samples, seconds
@@ -82,7 +82,7 @@ class Trials:
         return self._samples.is_alone and (not has_blas or run_s > _SPINNING_S)
 
     def _is_worth_trying(self, statements: list[Statement]) -> bool:
-        choice = Choice(self.remedies)
+        choice = RemedyChoice(self.remedies)
         # A graph of a whole loop that is not repaid leaves room for one of a loop within it.
         settled = (e for e in choice.remedies if e.is_loop and (e.name != "graph" or e.is_repaid))
         if any({*statements} <= each.statements for each in settled):
@@ -96,7 +96,7 @@ class Trials:
         region, lines_s = site.region, self._time_of(statements)
         offered = (each for each in self.remedies if each.is_offered and not each.is_loop)
         parts = [e for e in offered if name == "graph" and e.statements <= {*statements}]
-        edits = tuple(each.edit for each in Choice(parts).remedies)
+        edits = tuple(each.edit for each in RemedyChoice(parts).remedies)
         site = Site(site.text, region, edits, may_thread)
         site.take_other_name_than({each.edit.name for each in self.remedies if each.is_offered})
         tried = self._tried(site, name, lines_s / region.runs)

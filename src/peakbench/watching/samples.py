@@ -74,7 +74,7 @@ class Region:
     """The names whose numbers or shapes were seen to change."""
 
 
-class Samples(NamedTuple):
+class SampledRegions(NamedTuple):
     regions: tuple[Region, ...]
     """Those that ran."""
     is_alone: bool
@@ -121,12 +121,12 @@ class Sampler:
     def held_bytes(self) -> int:
         return sum(each.held_bytes for each in self.probes)
 
-    def finish(self) -> Samples:
+    def finish(self) -> SampledRegions:
         """Its copies are then no longer kept here."""
         ran = tuple(replace(each.region) for each in self.probes if each.region.runs)
         for each in self.probes:
             each.region.sample, each.region.due, each.held_bytes = None, float("inf"), 0
-        return Samples(ran, not self._unseen.notes())
+        return SampledRegions(ran, not self._unseen.notes())
 
     def make_room(self, probe: "RegionProbe", wanted: int) -> None:
         cold_s = max(probe.time_s, _COLD_SHARE * (perf_counter() - self._began))

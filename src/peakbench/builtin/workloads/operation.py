@@ -192,7 +192,7 @@ REPEATED = {
 """These have no answer that can be checked. Each runs `REPEATS` times, and then `scalar` does."""
 
 
-class Operation(Workload):
+class SingleOperation(Workload):
     name = "operation"
     size_syntax = "NxM, each a multiple of 4"
     default_sizes = ("8x8", "2048x4096")
